@@ -1,0 +1,52 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+  - bodyclose
+  - copyloopvar
+  - depguard
+  - errorlint
+  - gocritic
+  - misspell
+  - nilerr
+  - noctx
+  - nolintlint
+  - revive
+  - testifylint
+  - unconvert
+  - unparam
+  settings:
+    depguard:
+      rules:
+        providers:
+          files: ["**/internal/cloud/*/**", "!$test"]
+          list-mode: lax
+          allow:
+          - ladder.local/cluster-autoscaler/internal/cloud
+          - ladder.local/cluster-autoscaler/internal/userfile
+          deny:
+          - {pkg: ladder.local/, desc: a provider knows nothing of the core}
+        planners:
+          files:
+          - "**/internal/scaleup/**"
+          - "**/internal/scaledown/**"
+          - "**/internal/balance/**"
+          - "**/internal/nodegroup/**"
+          - "!$test"
+          deny:
+          - {pkg: k8s.io/client-go, desc: planners do no I/O}
+          - {pkg: k8s.io/utils/clock, desc: planners are given the time}
+          - {pkg: ladder.local/cluster-autoscaler/internal/cloud/, desc: planners know no provider}
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [ladder.local]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,69 @@
+# Everything is compiled with the same flags, so that the product, the tests and
+# the control plane share one build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := $(strip $(GOFLAGS) -trimpath)
+# Cloud SDKs must never look for a real metadata server.
+export AWS_EC2_METADATA_DISABLED := true
+export GCE_METADATA_HOST := 127.0.0.1:1
+
+SCENARIO ?= spot-split
+GOLANGCI_LINT_VERSION := v2.15.0
+
+PACKAGES := ./cluster-autoscaler/...
+KUBERNETES_VERSION := $(shell awk '$$1 == "k8s.io/kubernetes" { print $$2 }' hack/go.mod)
+KUBERNETES_STAMP := $(foreach package,k8s.io/component-base/version k8s.io/client-go/pkg/version,\
+	-X $(package).gitVersion=$(KUBERNETES_VERSION) -X $(package).gitMajor=1 \
+	-X $(package).gitMinor=$(word 2,$(subst ., ,$(KUBERNETES_VERSION))))
+
+PROGRAMS := etcd kube-apiserver kube-scheduler kube-controller-manager
+# The programs that KUBEBUILDER_ASSETS does not supply.
+CONTROL_PLANE := $(foreach program,$(PROGRAMS),\
+	$(if $(and $(KUBEBUILDER_ASSETS),$(wildcard $(KUBEBUILDER_ASSETS)/$(program))),,bin/$(program)))
+LINTER := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+
+.PHONY: help build tools demo test lint generate clean
+.NOTPARALLEL:
+.DELETE_ON_ERROR:
+
+help: ## List these commands
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/cluster-autoscaler
+	@echo "Building bin/cluster-autoscaler (about 5 minutes the first time on 2 cores, then seconds)"
+	@go build -o bin/cluster-autoscaler ./cluster-autoscaler/cmd/cluster-autoscaler
+
+tools: $(CONTROL_PLANE) bin/kubectl ## Build the control plane and kubectl into bin/
+
+demo: build $(CONTROL_PLANE) $(if $(filter-out 0,$(KEEP)),bin/kubectl) ## Play SCENARIO=name on a real control plane; KEEP=1 leaves it running
+	@echo "Building bin/sandbox (under a minute)"
+	@go build -o bin/sandbox ./cluster-autoscaler/cmd/sandbox
+	@exec bin/sandbox $(if $(filter-out 0,$(KEEP)),--keep) "cluster-autoscaler/test/scenarios/$(SCENARIO).yaml"
+
+test: build $(CONTROL_PLANE) ## Run every test, those on the real control plane included
+	go test -count=1 -timeout=30m $(PACKAGES)
+
+lint: $(LINTER) ## Run go vet and golangci-lint
+	go vet $(PACKAGES)
+	$(LINTER) run $(PACKAGES)
+
+generate: ## Regenerate the gRPC code; needs protoc
+	go build -o bin/ google.golang.org/protobuf/cmd/protoc-gen-go google.golang.org/grpc/cmd/protoc-gen-go-grpc
+	cd cluster-autoscaler && PATH="$(CURDIR)/bin:$$PATH" protoc --go_out=. --go_opt=paths=source_relative \
+		--go-grpc_out=. --go-grpc_opt=paths=source_relative $$(find internal -name '*.proto')
+
+clean: ## Remove bin/
+	rm -rf bin
+
+bin/etcd: hack/go.mod
+	@echo "Building $@ (about a minute the first time)"
+	@go build -ldflags '-s -w' -o $@ go.etcd.io/etcd/server/v3 && touch $@
+
+bin/kube%: hack/go.mod
+	@echo "Building $@ $(KUBERNETES_VERSION) (1 to 4 minutes the first time)"
+	@go build -ldflags '-s -w $(KUBERNETES_STAMP)' -o $@ k8s.io/kubernetes/cmd/$(@F) && touch $@
+
+# It is no tool of hack/go.mod, where its dependencies would raise the product's.
+$(LINTER):
+	@echo "Building $@ (about 2 minutes the first time)"
+	@GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	@mv bin/golangci-lint $@
