@@ -1,0 +1,162 @@
+// Package cloud is the boundary between the core and a cloud: what a provider
+// reports, and the few things it can be asked to do.
+package cloud
+
+import (
+	"context"
+	"math"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+)
+
+// Provider reads and resizes cloud groups. It is safe for concurrent use, and
+// puts a deadline on each of its own calls.
+type Provider interface {
+	// Read returns every cloud group. One that cannot be read comes back with
+	// Err set, so that it stops only itself.
+	Read(ctx context.Context, nodes []*v1.Node) (State, error)
+	// ReadSize reads one group's size afresh, past any cache.
+	ReadSize(ctx context.Context, group string) (Size, error)
+	// Launch raises a group's target by n instances of one of its offerings, or
+	// by n of the cloud's choosing if offering is empty.
+	// A refusal is a *Failure. Any other error leaves the outcome unknown.
+	Launch(ctx context.Context, group, offering string, n int) error
+	// Terminate ends exactly these instances and lowers the target to match.
+	Terminate(ctx context.Context, group string, victims []Victim) error
+	// Withdraw lowers the target by n that have no instance yet.
+	Withdraw(ctx context.Context, group string, n int) error
+	// Close releases the provider on a clean exit.
+	Close(ctx context.Context) error
+}
+
+// PodPricer is a Provider that can price what a pod requests.
+type PodPricer interface {
+	PodPrice(ctx context.Context, pod *v1.Pod) (Price, error)
+}
+
+// State is the cloud at one moment.
+type State struct {
+	Groups []Group
+	// GPULabel is the node label whose value names a GPU type.
+	GPULabel string
+}
+
+// Group is what the cloud resizes: an ASG, a MIG, a MachineDeployment.
+type Group struct {
+	ID       string
+	Min, Max int
+	Size
+	// Offerings has at least one entry, unless Err is set.
+	Offerings []Offering
+	// Options is nil where the flags apply.
+	Options *Options
+	// Strays names nodes that the cloud puts in this group but does not list
+	// among its instances.
+	Strays []string
+	Err    error
+}
+
+// Size is what a group was asked for and what it has.
+type Size struct {
+	Target    int
+	Instances []Instance
+}
+
+// Listed counts the instances that take up a place in the target.
+func (s Size) Listed() int {
+	n := 0
+	for _, instance := range s.Instances {
+		if instance.State != Deleting {
+			n++
+		}
+	}
+	return n
+}
+
+// Unfilled is the part of the target that has no instance behind it.
+func (s Size) Unfilled() int { return max(0, s.Target-s.Listed()) }
+
+// Options are the settings that a group can override.
+type Options struct {
+	ProvisionTime    time.Duration
+	UnneededTime     time.Duration
+	UnreadyTime      time.Duration
+	Utilization      float64
+	GPUUtilization   float64
+	IgnoreDaemonSets bool
+	// ZeroOrMax groups grow and shrink only as a whole.
+	ZeroOrMax bool
+}
+
+// CapacityType says how a machine is bought. Empty means unknown.
+type CapacityType string
+
+// The capacity types.
+const (
+	Spot     CapacityType = "spot"
+	OnDemand CapacityType = "on-demand"
+)
+
+// Offering is one way to get a node. The core fills in what a provider leaves
+// empty from the labels of the template.
+type Offering struct {
+	// ID is unique across groups. A group's only offering has the group's ID.
+	ID           string
+	MachineType  string
+	Zone         string
+	CapacityType CapacityType
+	// Template is nil when only a live node can show what a new one is like.
+	Template *v1.Node
+	Price    Price
+	// Quota and Subnet name what the offering shares with others.
+	Quota, Subnet string
+}
+
+// Price is an hourly price in millionths of the currency, so that sums and
+// comparisons are exact. The zero value is an unknown price.
+type Price struct {
+	Micros int64
+	Known  bool
+}
+
+// Hourly converts an amount per hour. Nonsense gives an unknown price.
+func Hourly(amount float64) Price {
+	if !(amount >= 0 && amount < 1e9) {
+		return Price{}
+	}
+	return Price{Micros: int64(math.Round(amount * 1e6)), Known: true}
+}
+
+// Amount is the price per hour.
+func (p Price) Amount() float64 { return float64(p.Micros) / 1e6 }
+
+// InstanceState is where an instance is in its life.
+type InstanceState int
+
+// The instance states.
+const (
+	Running InstanceState = iota
+	Creating
+	Deleting
+)
+
+// Instance is a machine, or the cloud's record of trying to make one.
+type Instance struct {
+	// ID equals the provider ID of the instance's Node.
+	ID string
+	// Offering may be empty, which means the group's first.
+	Offering string
+	State    InstanceState
+	// Failure is set when the instance could not be created.
+	Failure *Failure
+}
+
+// Victim is an instance to terminate.
+type Victim struct {
+	ID string
+	// Node is nil for an instance that never registered.
+	Node *v1.Node
+	// Failed marks an instance that could not be created.
+	Failed bool
+}

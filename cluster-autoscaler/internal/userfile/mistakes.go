@@ -1,0 +1,66 @@
+package userfile
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// mistakesShown keeps an error short enough for a log line or an event.
+const mistakesShown = 20
+
+// Mistake is one thing wrong at one field.
+type Mistake struct{ Path, Problem string }
+
+// Mistakes is everything wrong with one file.
+type Mistakes []Mistake
+
+// Add records a mistake, unless the field has one already: a value that could
+// not be read should not also be reported as missing.
+func (m *Mistakes) Add(path, format string, args ...any) {
+	for _, earlier := range (*m)[:min(len(*m), mistakesShown)] {
+		if earlier.Path == path {
+			return
+		}
+	}
+	*m = append(*m, Mistake{Path: path, Problem: fmt.Sprintf(format, args...)})
+}
+
+// Err is nil when there are no mistakes.
+func (m Mistakes) Err() error {
+	if len(m) == 0 {
+		return nil
+	}
+	return m
+}
+
+func (m Mistakes) Error() string {
+	var parts []string
+	for _, mistake := range m[:min(len(m), mistakesShown)] {
+		parts = append(parts, strings.TrimPrefix(mistake.Path+": "+mistake.Problem, ": "))
+	}
+	if len(m) > mistakesShown {
+		parts = append(parts, fmt.Sprintf("and %d more", len(m)-mistakesShown))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// DidYouMean returns ` (did you mean "x"?)` for the known word that is closest
+// to a mistyped one, or nothing when none is close.
+func DidYouMean(word string, known []string) string {
+	const longestWord = 256
+	if len(word) > longestWord {
+		return ""
+	}
+	best, bestDistance := "", max(2, len(word)/3)+1
+	for _, candidate := range known {
+		if d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); d < bestDistance {
+			best, bestDistance = candidate, d
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return fmt.Sprintf(" (did you mean %q?)", best)
+}
