@@ -1,0 +1,72 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+)
+
+const daemonAnnotation = "cluster-autoscaler.kubernetes.io/daemonset-pod"
+
+// PodRules say which pods the autoscaler looks at.
+type PodRules struct {
+	// AllowedSchedulers, when not empty, hides the pods of all others.
+	AllowedSchedulers []string
+	// BypassedSchedulers need not have judged a pod for it to be pending.
+	BypassedSchedulers []string
+	// ExpendableBelow is the priority under which a pod counts for nothing.
+	ExpendableBelow int
+}
+
+// Counts reports whether a pod takes up room or may ask for it.
+func (r PodRules) Counts(pod *v1.Pod) bool {
+	expendable := pod.Spec.Priority != nil && int(*pod.Spec.Priority) < r.ExpendableBelow
+	allowed := len(r.AllowedSchedulers) == 0 || slices.Contains(r.AllowedSchedulers, schedulerName(pod))
+	return allowed && !expendable && !podutil.IsPodTerminal(pod)
+}
+
+// Pending reports whether a pod is waiting for a node that it cannot get.
+func (r PodRules) Pending(pod *v1.Pod) bool {
+	if pod.Spec.NodeName != "" || pod.Status.NominatedNodeName != "" || pod.DeletionTimestamp != nil ||
+		len(pod.Spec.SchedulingGates) > 0 || !r.Counts(pod) {
+		return false
+	}
+	if unschedulable(pod) {
+		return true
+	}
+	_, scheduled := podutil.GetPodCondition(&pod.Status, v1.PodScheduled)
+	unjudged := scheduled == nil || scheduled.Status == v1.ConditionFalse && scheduled.Reason == ""
+	return unjudged && slices.Contains(r.BypassedSchedulers, schedulerName(pod))
+}
+
+func unschedulable(pod *v1.Pod) bool {
+	_, scheduled := podutil.GetPodCondition(&pod.Status, v1.PodScheduled)
+	return scheduled != nil && scheduled.Status == v1.ConditionFalse && scheduled.Reason == v1.PodReasonUnschedulable
+}
+
+func schedulerName(pod *v1.Pod) string {
+	return cmp.Or(pod.Spec.SchedulerName, v1.DefaultSchedulerName)
+}
+
+// IsDaemon reports whether a pod belongs to a DaemonSet, or says to be treated so.
+func IsDaemon(pod *v1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner != nil && owner.Kind == "DaemonSet" || pod.Annotations[daemonAnnotation] == "true"
+}
+
+// IsMirror reports whether a pod is the API's copy of a kubelet's static pod.
+func IsMirror(pod *v1.Pod) bool {
+	_, ok := pod.Annotations[v1.MirrorPodAnnotationKey]
+	return ok
+}
+
+// ComesWithNode reports whether a pod appears and disappears with its node.
+func ComesWithNode(pod *v1.Pod) bool { return IsDaemon(pod) || IsMirror(pod) }
+
+// ComparePods orders pods by namespace and name.
+func ComparePods(a, b *v1.Pod) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+}

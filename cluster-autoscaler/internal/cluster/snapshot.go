@@ -1,0 +1,101 @@
+// Package cluster turns what the API server reports into snapshots for the
+// planners, and says which nodes are ready and which pods are waiting.
+package cluster
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// Snapshot is the cluster at one moment. Its objects are shared with the
+// informers and must not be changed.
+type Snapshot struct {
+	// Nodes are in name order.
+	Nodes []*Node
+	// Pending pods are in namespace and name order.
+	Pending []*v1.Pod
+	// Arriving holds the pending pods whose batch is still open.
+	Arriving sets.Set[types.UID]
+	// Unprocessed counts the pending pods that no scheduler has judged yet.
+	Unprocessed int
+	Objects
+}
+
+// Objects is everything else that decides where a pod may run or whether it
+// may move, in no order.
+type Objects struct {
+	Namespaces             []*v1.Namespace
+	Services               []*v1.Service
+	ReplicationControllers []*v1.ReplicationController
+	ReplicaSets            []*appsv1.ReplicaSet
+	StatefulSets           []*appsv1.StatefulSet
+	DaemonSets             []*appsv1.DaemonSet
+	Jobs                   []*batchv1.Job
+	Budgets                []*policyv1.PodDisruptionBudget
+	Claims                 []*v1.PersistentVolumeClaim
+	Volumes                []*v1.PersistentVolume
+	StorageClasses         []*storagev1.StorageClass
+	CSINodes               []*storagev1.CSINode
+	CSIDrivers             []*storagev1.CSIDriver
+	StorageCapacities      []*storagev1.CSIStorageCapacity
+	Attachments            []*storagev1.VolumeAttachment
+}
+
+// Node is a real or imagined node with the pods that occupy it.
+type Node struct {
+	*v1.Node
+	Pods []*v1.Pod
+	// CSI is nil until the node has a CSINode.
+	CSI *storagev1.CSINode
+}
+
+// Renamed returns a copy of a node under another name and hostname. It shares
+// everything else with the original.
+func Renamed(node *v1.Node, name string) *v1.Node {
+	copied := *node
+	copied.Name, copied.UID = name, types.UID(name)
+	copied.Labels = make(map[string]string, len(node.Labels)+1)
+	maps.Copy(copied.Labels, node.Labels)
+	copied.Labels[v1.LabelHostname] = name
+	return &copied
+}
+
+// NewSnapshot sorts pods onto their nodes or into the pending list.
+func NewSnapshot(nodes []*v1.Node, pods []*v1.Pod, objects Objects, rules PodRules) *Snapshot {
+	s := &Snapshot{Objects: objects, Nodes: make([]*Node, 0, len(nodes))}
+	byName := make(map[string]*Node, len(nodes))
+	for _, node := range nodes {
+		byName[node.Name] = &Node{Node: node}
+		s.Nodes = append(s.Nodes, byName[node.Name])
+	}
+	for _, csi := range objects.CSINodes {
+		if node := byName[csi.Name]; node != nil {
+			node.CSI = csi
+		}
+	}
+	for _, pod := range pods {
+		if rules.Pending(pod) {
+			s.Pending = append(s.Pending, pod)
+			if !unschedulable(pod) {
+				s.Unprocessed++
+			}
+		} else if node := byName[cmp.Or(pod.Spec.NodeName, pod.Status.NominatedNodeName)]; node != nil && rules.Counts(pod) {
+			node.Pods = append(node.Pods, pod)
+		}
+	}
+	slices.SortFunc(s.Nodes, func(a, b *Node) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(s.Pending, ComparePods)
+	for _, node := range s.Nodes {
+		slices.SortFunc(node.Pods, ComparePods)
+	}
+	return s
+}

@@ -1,0 +1,158 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/informers"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/clock"
+)
+
+// Watcher keeps the cluster in memory. It watches only what upstream's RBAC
+// rules allow, in API versions that every supported server has.
+type Watcher struct {
+	rules    PodRules
+	clock    clock.PassiveClock
+	factory  informers.SharedInformerFactory
+	nodes    cache.SharedIndexInformer
+	pods     cache.SharedIndexInformer
+	objects  []func(into *Objects)
+	arrivals *arrivals
+	arrived  chan struct{}
+}
+
+// NewWatcher prepares a watcher. Nothing is read until Start.
+func NewWatcher(client kubernetes.Interface, rules PodRules, clk clock.PassiveClock) *Watcher {
+	f := informers.NewSharedInformerFactoryWithOptions(client, 0, informers.WithTransform(dropManagedFields))
+	core, apps, storage := f.Core().V1(), f.Apps().V1(), f.Storage().V1()
+	w := &Watcher{
+		rules: rules, clock: clk, factory: f,
+		nodes: core.Nodes().Informer(), pods: core.Pods().Informer(),
+		arrivals: newArrivals(), arrived: make(chan struct{}, 1),
+	}
+	watch(w, core.Namespaces(), func(o *Objects) *[]*v1.Namespace { return &o.Namespaces })
+	watch(w, core.Services(), func(o *Objects) *[]*v1.Service { return &o.Services })
+	watch(w, core.ReplicationControllers(), func(o *Objects) *[]*v1.ReplicationController { return &o.ReplicationControllers })
+	watch(w, core.PersistentVolumeClaims(), func(o *Objects) *[]*v1.PersistentVolumeClaim { return &o.Claims })
+	watch(w, core.PersistentVolumes(), func(o *Objects) *[]*v1.PersistentVolume { return &o.Volumes })
+	watch(w, apps.ReplicaSets(), func(o *Objects) *[]*appsv1.ReplicaSet { return &o.ReplicaSets })
+	watch(w, apps.StatefulSets(), func(o *Objects) *[]*appsv1.StatefulSet { return &o.StatefulSets })
+	watch(w, apps.DaemonSets(), func(o *Objects) *[]*appsv1.DaemonSet { return &o.DaemonSets })
+	watch(w, f.Batch().V1().Jobs(), func(o *Objects) *[]*batchv1.Job { return &o.Jobs })
+	watch(w, f.Policy().V1().PodDisruptionBudgets(), func(o *Objects) *[]*policyv1.PodDisruptionBudget { return &o.Budgets })
+	watch(w, storage.StorageClasses(), func(o *Objects) *[]*storagev1.StorageClass { return &o.StorageClasses })
+	watch(w, storage.CSINodes(), func(o *Objects) *[]*storagev1.CSINode { return &o.CSINodes })
+	watch(w, storage.CSIDrivers(), func(o *Objects) *[]*storagev1.CSIDriver { return &o.CSIDrivers })
+	watch(w, storage.CSIStorageCapacities(), func(o *Objects) *[]*storagev1.CSIStorageCapacity { return &o.StorageCapacities })
+	watch(w, storage.VolumeAttachments(), func(o *Objects) *[]*storagev1.VolumeAttachment { return &o.Attachments })
+	return w
+}
+
+type informerSource interface {
+	Informer() cache.SharedIndexInformer
+}
+
+func watch[T metav1.Object](w *Watcher, source informerSource, field func(*Objects) *[]T) {
+	informer := source.Informer()
+	w.objects = append(w.objects, func(into *Objects) { *field(into) = list[T](informer) })
+}
+
+func list[T metav1.Object](informer cache.SharedIndexInformer) []T {
+	items := informer.GetStore().List()
+	typed := make([]T, len(items))
+	for i, item := range items {
+		typed[i] = item.(T)
+	}
+	return typed
+}
+
+func dropManagedFields(item any) (any, error) {
+	if object, ok := item.(metav1.Object); ok && object.GetManagedFields() != nil {
+		object.SetManagedFields(nil)
+	}
+	return item, nil
+}
+
+// Start watches until ctx ends. It returns once the cluster has been read.
+func (w *Watcher) Start(ctx context.Context) error {
+	_, err := w.pods.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(pod any) { w.observe(pod.(*v1.Pod)) },
+		UpdateFunc: func(_, pod any) { w.observe(pod.(*v1.Pod)) },
+		DeleteFunc: func(item any) {
+			if missed, ok := item.(cache.DeletedFinalStateUnknown); ok {
+				item = missed.Obj
+			}
+			if pod, ok := item.(*v1.Pod); ok {
+				w.arrivals.forget(pod.UID)
+			}
+		},
+	})
+	if err != nil {
+		return fmt.Errorf("watching pods: %w", err)
+	}
+	w.factory.Start(ctx.Done())
+	w.factory.WaitForCacheSync(ctx.Done())
+	return ctx.Err()
+}
+
+func (w *Watcher) observe(pod *v1.Pod) {
+	if !w.rules.Pending(pod) {
+		w.arrivals.forget(pod.UID)
+	} else if w.arrivals.add(pod.UID, w.clock.Now()) {
+		select {
+		case w.arrived <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Arrived signals that BatchCloses has changed.
+func (w *Watcher) Arrived() <-chan struct{} { return w.arrived }
+
+// BatchCloses is when the open batch of pending pods is due, if there is one.
+func (w *Watcher) BatchCloses() (time.Time, bool) { return w.arrivals.closes() }
+
+// Nodes lists the nodes in no order.
+func (w *Watcher) Nodes() []*v1.Node { return list[*v1.Node](w.nodes) }
+
+// Snapshot returns the cluster as it is now.
+func (w *Watcher) Snapshot() *Snapshot {
+	var objects Objects
+	for _, fill := range w.objects {
+		fill(&objects)
+	}
+	s := NewSnapshot(w.Nodes(), list[*v1.Pod](w.pods), objects, w.rules)
+	s.Arriving = w.arrivals.hold(s.Pending, w.clock.Now())
+	return s
+}
+
+// WatchConfigMap follows one ConfigMap until ctx ends. The function that it
+// returns gives the current version, or nil while there is none.
+func WatchConfigMap(ctx context.Context, client kubernetes.Interface, namespace, name string) (func() *v1.ConfigMap, error) {
+	informer := coreinformers.NewFilteredConfigMapInformer(client, namespace, 0, nil, func(options *metav1.ListOptions) {
+		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()
+	})
+	go informer.RunWithContext(ctx)
+	if !cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
+		return nil, ctx.Err()
+	}
+	return func() *v1.ConfigMap {
+		for _, configMap := range list[*v1.ConfigMap](informer) {
+			if configMap.Name == name {
+				return configMap
+			}
+		}
+		return nil
+	}, nil
+}

@@ -1,0 +1,144 @@
+package nodegroup
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+	"ladder.local/cluster-autoscaler/internal/cluster"
+)
+
+// Settings are the flags that shape the fleet.
+type Settings struct {
+	// Defaults apply to the cloud groups that have no options of their own.
+	Defaults    cloud.Options
+	Taints      cluster.TaintRules
+	Tolerance   Tolerance
+	StartupTime time.Duration
+	// MemoryLifetime is how long what a node taught outlives it.
+	MemoryLifetime time.Duration
+	// IgnoreCordon clears spec.unschedulable on templates.
+	IgnoreCordon bool
+	// SpotLabels mark spot nodes, beside the well-known ones.
+	SpotLabels []Label
+}
+
+// Builder makes one Fleet a loop, and remembers what must outlast a loop.
+type Builder struct {
+	settings Settings
+	lastRead map[string]cloud.Group
+	memories map[string]*memory
+}
+
+// NewBuilder returns a builder that knows nothing yet.
+func NewBuilder(settings Settings) *Builder { return &Builder{settings: settings} }
+
+// Build joins the cloud and the cluster. It leaves launches in flight, backoff
+// and upcoming capacity for the launch tracker to fill in. file may be nil.
+func (b *Builder) Build(state cloud.State, snapshot *cluster.Snapshot, file *File, now time.Time) *Fleet {
+	fleet := &Fleet{GPULabel: state.GPULabel}
+	byProviderID, byName := map[string]*Node{}, map[string]*Node{}
+	for _, registered := range snapshot.Nodes {
+		node := &Node{Node: registered}
+		fleet.Nodes = append(fleet.Nodes, node)
+		byName[node.Name] = node
+		if id := node.Spec.ProviderID; id != "" {
+			byProviderID[id] = node
+		}
+	}
+
+	lastRead, memories := map[string]cloud.Group{}, map[string]*memory{}
+	for _, group := range slices.SortedFunc(slices.Values(state.Groups), func(a, b cloud.Group) int { return cmp.Compare(a.ID, b.ID) }) {
+		group, known := b.orLastRead(group)
+		if known {
+			lastRead[group.ID] = group
+		}
+		member := b.newMember(group, known)
+		member.adopt(group, byProviderID, byName)
+		for i, offering := range member.Offerings {
+			memories[offering.ID] = cmp.Or(b.memories[offering.ID], &memory{})
+			memories[offering.ID].define(group.Offerings[i].Template, now)
+		}
+		fleet.Members = append(fleet.Members, member)
+		fleet.Offerings = append(fleet.Offerings, member.Offerings...)
+	}
+	b.lastRead, b.memories = lastRead, memories
+
+	for _, node := range fleet.Nodes {
+		var expected *cluster.Node
+		if node.Offering != nil {
+			expected = memories[node.Offering.ID].expectationFor(node)
+		}
+		node.classify(expected, state.GPULabel, b.settings, now)
+	}
+	templates := newTemplater(b.settings, snapshot, now)
+	for _, offering := range fleet.Offerings {
+		offering.Template = templates.build(offering, memories[offering.ID])
+		offering.describe(b.settings.SpotLabels)
+	}
+	levelMemory(fleet.Offerings)
+	for _, member := range fleet.Members {
+		member.Unhealthy = b.settings.Tolerance.Exceeded(Count(member.Nodes))
+	}
+	fleet.Arrange(file)
+	return fleet
+}
+
+// orLastRead stands in the last good reading for a group that cannot be read,
+// so that its nodes and launches keep counting.
+func (b *Builder) orLastRead(group cloud.Group) (_ cloud.Group, known bool) {
+	if group.Err == nil {
+		return group, true
+	}
+	if last, ok := b.lastRead[group.ID]; ok {
+		last.Err = group.Err
+		return last, true
+	}
+	if len(group.Offerings) == 0 {
+		group.Offerings = []cloud.Offering{{ID: group.ID}}
+	}
+	return group, false
+}
+
+func (b *Builder) newMember(group cloud.Group, known bool) *Member {
+	member := &Member{
+		ID: group.ID, Min: group.Min, Max: group.Max,
+		Options: *cmp.Or(group.Options, &b.settings.Defaults),
+		Read:    group.Size, Size: max(group.Target, group.Listed()),
+		Err: group.Err, Unknown: !known,
+	}
+	for _, o := range group.Offerings {
+		member.Offerings = append(member.Offerings, &Offering{
+			ID: o.ID, Member: member, MachineType: o.MachineType, Zone: o.Zone,
+			CapacityType: o.CapacityType, Price: o.Price, Quota: o.Quota, Subnet: o.Subnet,
+		})
+	}
+	return member
+}
+
+// adopt matches the member's instances with their nodes.
+func (m *Member) adopt(group cloud.Group, byProviderID, byName map[string]*Node) {
+	claim := func(node *Node, offering *Offering) {
+		node.Offering = offering
+		m.Nodes, offering.Nodes = append(m.Nodes, node), append(offering.Nodes, node)
+	}
+	for i, instance := range group.Instances {
+		if node := byProviderID[instance.ID]; node != nil && node.Offering == nil {
+			node.Instance = &group.Instances[i]
+			claim(node, m.Offering(instance.Offering))
+		} else if node == nil && instance.State != cloud.Deleting {
+			m.Unregistered = append(m.Unregistered, instance)
+		}
+	}
+	for _, name := range group.Strays {
+		if node := byName[name]; node != nil && node.Offering == nil {
+			claim(node, m.Offerings[0])
+		}
+	}
+	byNodeName := func(a, b *Node) int { return cmp.Compare(a.Name, b.Name) }
+	slices.SortFunc(m.Nodes, byNodeName)
+	for _, offering := range m.Offerings {
+		slices.SortFunc(offering.Nodes, byNodeName)
+	}
+}

@@ -1,0 +1,148 @@
+// Package nodegroup joins the cloud's groups, the cluster's nodes and the node
+// groups file into the Fleet that the planners work on.
+package nodegroup
+
+import (
+	"strings"
+	"time"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+	"ladder.local/cluster-autoscaler/internal/cluster"
+)
+
+// Fleet is every node and node group at one moment, each list in name order.
+type Fleet struct {
+	Groups    []*Group
+	Members   []*Member
+	Offerings []*Offering
+	// Nodes includes those in no group.
+	Nodes    []*Node
+	GPULabel string
+	// Warnings are doubts about the node groups file. Conflicts are mistakes in
+	// it that only the cloud's state could show.
+	Warnings, Conflicts []string
+}
+
+// Group is what the operator names and bounds.
+type Group struct {
+	Name     string
+	Min, Max int
+	// MaxMilliCPU is zero where cores are not bounded.
+	MaxMilliCPU int64
+	// Declared groups come from the node groups file.
+	Declared bool
+	Members  []*Member
+	// Rungs are the offerings that may grow, most preferred first. Those of one
+	// rung are level.
+	Rungs [][]*Offering
+}
+
+// Size counts the group's instances, those on their way included.
+func (g *Group) Size() int {
+	size := 0
+	for _, member := range g.Members {
+		size += member.Size
+	}
+	return size
+}
+
+// Member is a cloud group within its node group.
+type Member struct {
+	ID       string
+	Min, Max int
+	Group    *Group
+	Options  cloud.Options
+	// Read is what the cloud last said, which is out of date while Err is set.
+	Read cloud.Size
+	Err  error
+	// Size is the target, raised by launches that the cloud does not show yet.
+	Size int
+	// Unknown is set when the group has never been read, so that it may have
+	// any size up to Max.
+	Unknown   bool
+	Offerings []*Offering
+	Nodes     []*Node
+	// Unregistered are the instances without a node that are not being deleted.
+	Unregistered []cloud.Instance
+	// Overdue counts the unregistered instances past the provision time.
+	Overdue int
+	// Unhealthy groups have too many nodes missing or unready, and cannot grow.
+	Unhealthy bool
+}
+
+// Offering finds a member's offering by ID, or else returns its first.
+func (m *Member) Offering(id string) *Offering {
+	for _, offering := range m.Offerings {
+		if offering.ID == id {
+			return offering
+		}
+	}
+	return m.Offerings[0]
+}
+
+// Offering is one way to get a node.
+type Offering struct {
+	ID                string
+	Member            *Member
+	MachineType, Zone string
+	CapacityType      cloud.CapacityType
+	Price             cloud.Price
+	Quota, Subnet     string
+	// Rank is the index of the offering's rung. An offering that may not grow
+	// ranks below every rung.
+	Rank int
+	// Template is a new node with its DaemonSet pods, or nil if none is known.
+	Template *cluster.Node
+	// Measured is set when the template comes from a node, not from the provider.
+	Measured bool
+	// MilliCPU and Memory are the template's capacity. NominalMemory is the same
+	// for all offerings of a machine type, measured or predicted.
+	MilliCPU, Memory, NominalMemory int64
+
+	Nodes []*Node
+	// Upcoming counts the instances on their way that have no node yet.
+	Upcoming int
+	// Silent is the part of Upcoming that has had no machine behind it for the
+	// fallback timeout.
+	Silent int
+	// Doubtful counts failed and overdue capacity that is not withdrawn yet. No
+	// pod counts on it, but every limit does.
+	Doubtful int
+	// Backoff describes the last failure, if there was one.
+	Backoff Backoff
+}
+
+// Backoff keeps an offering from being tried again too soon.
+type Backoff struct {
+	Since, Until time.Time
+	Cause        *cloud.Failure
+}
+
+// Active reports whether the pause still lasts.
+func (b Backoff) Active(now time.Time) bool { return now.Before(b.Until) }
+
+// Group is the node group that the offering belongs to.
+func (o *Offering) Group() *Group { return o.Member.Group }
+
+// Spot reports whether the offering is spot capacity.
+func (o *Offering) Spot() bool { return o.CapacityType == cloud.Spot }
+
+// Size counts the offering's nodes, present and upcoming.
+func (o *Offering) Size() int {
+	size := o.Upcoming
+	for _, node := range o.Nodes {
+		if node.Phase != Leaving {
+			size++
+		}
+	}
+	return size
+}
+
+// String names the offering for people: "batch-a (spot m6i.large in zone-a)".
+func (o *Offering) String() string {
+	kind := strings.TrimSpace(string(o.CapacityType) + " " + o.MachineType)
+	if o.Zone != "" {
+		kind += " in " + o.Zone
+	}
+	return o.Member.ID + " (" + kind + ")"
+}

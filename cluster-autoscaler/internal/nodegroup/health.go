@@ -1,0 +1,93 @@
+package nodegroup
+
+import (
+	"slices"
+	"time"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+)
+
+// Counts tallies nodes by phase, and instances that have no node.
+type Counts struct {
+	Ready, Starting, Unready, Suspended, Leaving int
+	// MissingGPU is the part of Unready that only lacks its GPUs.
+	MissingGPU int
+	// Unregistered leaves out the Overdue.
+	Unregistered, Overdue int
+}
+
+// Registered counts the nodes.
+func (c Counts) Registered() int { return c.Ready + c.Starting + c.Unready + c.Suspended + c.Leaving }
+
+// Count tallies nodes, and the instances of members.
+func Count(nodes []*Node, members ...*Member) Counts {
+	var c Counts
+	tally := map[Phase]*int{Ready: &c.Ready, Starting: &c.Starting, Unready: &c.Unready, Suspended: &c.Suspended, Leaving: &c.Leaving}
+	for _, node := range nodes {
+		*tally[node.Phase]++
+		if node.Phase == Unready && node.MissingGPU {
+			c.MissingGPU++
+		}
+	}
+	for _, member := range members {
+		c.Overdue += member.Overdue
+		c.Unregistered -= member.Overdue
+		for _, instance := range member.Unregistered {
+			if instance.Failure == nil {
+				c.Unregistered++
+			}
+		}
+	}
+	return c
+}
+
+// Counts tallies the whole cluster.
+func (f *Fleet) Counts() Counts { return Count(f.Nodes, f.Members...) }
+
+// Counts tallies the group.
+func (g *Group) Counts() Counts {
+	var nodes []*Node
+	for _, member := range g.Members {
+		nodes = append(nodes, member.Nodes...)
+	}
+	return Count(nodes, g.Members...)
+}
+
+// Tolerance is how many unready nodes are normal. Past both figures something
+// is wrong that adding or removing nodes would only make worse.
+type Tolerance struct {
+	Count      int
+	Percentage float64
+}
+
+// Exceeded judges a tally.
+func (t Tolerance) Exceeded(c Counts) bool {
+	return c.Unready > t.Count && float64(c.Unready)*100 > t.Percentage*float64(c.Registered())
+}
+
+// Healthy reports whether any of the group's members is in working order.
+func (g *Group) Healthy() bool {
+	for _, member := range g.Members {
+		if member.Err == nil && !member.Unhealthy {
+			return true
+		}
+	}
+	return false
+}
+
+// PausedBy returns the failure of the group's first offering if all its
+// offerings are backed off, and else nil.
+func (g *Group) PausedBy(now time.Time) *cloud.Failure {
+	offerings := slices.Concat(g.Rungs...)
+	if len(offerings) == 0 || slices.ContainsFunc(offerings, func(o *Offering) bool { return !o.Backoff.Active(now) }) {
+		return nil
+	}
+	return offerings[0].Backoff.Cause
+}
+
+// Growing reports whether the group has nodes on their way.
+func (g *Group) Growing() bool {
+	return g.Counts().Starting > 0 || slices.ContainsFunc(g.Members, func(m *Member) bool {
+		return slices.ContainsFunc(m.Offerings, func(o *Offering) bool { return o.Upcoming > 0 })
+	})
+}

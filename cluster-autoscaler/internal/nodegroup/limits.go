@@ -1,0 +1,60 @@
+package nodegroup
+
+import (
+	v1 "k8s.io/api/core/v1"
+
+	"ladder.local/cluster-autoscaler/internal/cluster"
+)
+
+// Range is a lower and an upper bound.
+type Range struct{ Min, Max int64 }
+
+// Limits bound the whole cluster. A maximum only restrains growth, and a
+// minimum only restrains removal.
+type Limits struct {
+	// MaxNodes is zero for no limit.
+	MaxNodes         int
+	MilliCPU, Memory Range
+	// GPUs is by the value of the provider's GPU label.
+	GPUs map[string]Range
+}
+
+// Totals is what some nodes amount to under the limits.
+type Totals struct {
+	MilliCPU, Memory int64
+	GPUs             map[string]int64
+}
+
+// Add counts a node n times. n may be negative.
+func (t *Totals) Add(node *v1.Node, gpuLabel string, n int) {
+	if node.Labels["type"] == "virtual-kubelet" {
+		return
+	}
+	t.MilliCPU += int64(n) * node.Status.Capacity.Cpu().MilliValue()
+	t.Memory += int64(n) * node.Status.Capacity.Memory().Value()
+	if _, gpus := cluster.GPUs(node.Status.Capacity); gpus > 0 {
+		if t.GPUs == nil {
+			t.GPUs = map[string]int64{}
+		}
+		t.GPUs[node.Labels[gpuLabel]] += int64(n) * gpus
+	}
+}
+
+// Promised is the node as it will be: its template while its GPUs are missing.
+func (n *Node) Promised() *v1.Node {
+	if n.MissingGPU && n.Offering != nil && n.Offering.Template != nil {
+		return n.Offering.Template.Node
+	}
+	return n.Node.Node
+}
+
+// Totals sums the registered nodes that are not leaving.
+func (f *Fleet) Totals() Totals {
+	var t Totals
+	for _, node := range f.Nodes {
+		if node.Phase != Leaving {
+			t.Add(node.Promised(), f.GPULabel, 1)
+		}
+	}
+	return t
+}

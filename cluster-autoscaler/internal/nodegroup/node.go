@@ -1,0 +1,117 @@
+package nodegroup
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+	"ladder.local/cluster-autoscaler/internal/cluster"
+)
+
+// Phase is where a registered node stands.
+type Phase int
+
+// The phases of a node.
+const (
+	Ready Phase = iota
+	// Starting nodes are young and not usable yet. They count as upcoming.
+	Starting
+	Unready
+	Suspended
+	// Leaving nodes have lost their instance, or are losing it.
+	Leaving
+)
+
+// driverWait is how long a new node gets to register its CSI drivers.
+const driverWait = 3 * time.Minute
+
+// Node is a registered node.
+type Node struct {
+	*cluster.Node
+	// Offering is nil for a node in no group.
+	Offering *Offering
+	// Instance is nil when the cloud lists none for the node.
+	Instance *cloud.Instance
+	Phase    Phase
+	// MissingGPU is set while the node lacks the GPUs that were promised.
+	MissingGPU bool
+}
+
+// classify sets the node's phase. expected is what is known about nodes of its
+// offering, and may be nil.
+func (n *Node) classify(expected *cluster.Node, gpuLabel string, s Settings, now time.Time) {
+	age := now.Sub(n.CreationTimestamp.Time)
+	_, labelled := n.Labels[gpuLabel]
+	promised, _ := cluster.GPUs(resourcesOf(expected))
+	_, gpus := cluster.GPUs(n.Status.Allocatable)
+	n.MissingGPU = gpus == 0 && (labelled || promised != "") && !hasVendorDevice(n.Status.Allocatable, promised)
+
+	ready := s.Taints.Ready(n.Node.Node)
+	switch {
+	case n.leaving():
+		n.Phase = Leaving
+	case cluster.HasCondition(n.Node.Node, "Suspended"):
+		n.Phase = Suspended
+	case !ready && age < s.StartupTime:
+		n.Phase = Starting
+	case ready && n.MissingGPU && age < n.provisionTime(s):
+		n.Phase = Starting
+	case !ready, n.MissingGPU && labelled:
+		n.Phase = Unready
+	case age < driverWait && expected != nil && lacksDriver(n.CSI, expected.CSI):
+		// Pods with volumes cannot land yet, and must not buy another node.
+		n.Phase = Starting
+	default:
+		n.Phase = Ready
+	}
+}
+
+func (n *Node) provisionTime(s Settings) time.Duration {
+	if n.Offering == nil {
+		return s.Defaults.ProvisionTime
+	}
+	return n.Offering.Member.Options.ProvisionTime
+}
+
+func (n *Node) leaving() bool {
+	switch {
+	case n.Instance != nil:
+		return n.Instance.State == cloud.Deleting
+	case n.Offering != nil && !n.Offering.Member.Unknown:
+		// The cloud claims the node and lists no instance for it. That is an
+		// instance that has gone, unless the node is alive and well.
+		return cluster.HasTaint(n.Node.Node, cluster.DeletionTaint) || cluster.HasTaint(n.Node.Node, v1.TaintNodeUnreachable)
+	default:
+		return cluster.HasTaint(n.Node.Node, cluster.DeletionTaint)
+	}
+}
+
+func resourcesOf(node *cluster.Node) v1.ResourceList {
+	if node == nil {
+		return nil
+	}
+	return node.Status.Allocatable
+}
+
+// hasVendorDevice finds GPUs that were partitioned or shared under a new name,
+// such as nvidia.com/mig-1g.5gb.
+func hasVendorDevice(resources v1.ResourceList, promised v1.ResourceName) bool {
+	vendor, _, _ := strings.Cut(string(promised), "/")
+	for name, amount := range resources {
+		if amount.Sign() > 0 && strings.HasPrefix(string(name), cmp.Or(vendor, "nvidia.com")+"/") {
+			return true
+		}
+	}
+	return false
+}
+
+func lacksDriver(have, want *storagev1.CSINode) bool {
+	return want != nil && slices.ContainsFunc(want.Spec.Drivers, func(wanted storagev1.CSINodeDriver) bool {
+		return have == nil || !slices.ContainsFunc(have.Spec.Drivers, func(d storagev1.CSINodeDriver) bool { return d.Name == wanted.Name })
+	})
+}
