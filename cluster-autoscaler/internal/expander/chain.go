@@ -1,0 +1,148 @@
+// Package expander chooses between the options of a scale-up. Each expander in
+// the chain narrows them down, and fixed rules break the ties that remain.
+package expander
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+	"ladder.local/cluster-autoscaler/internal/userfile"
+)
+
+// Name is an expander's name in --expander.
+type Name string
+
+// The expanders.
+const (
+	LeastWaste Name = "least-waste"
+	LeastNodes Name = "least-nodes"
+	MostPods   Name = "most-pods"
+	PreferSpot Name = "prefer-spot"
+	Priority   Name = "priority"
+	Price      Name = "price"
+	Random     Name = "random"
+	GRPC       Name = "grpc"
+)
+
+// Names lists every expander.
+var Names = []string{
+	string(LeastWaste), string(LeastNodes), string(MostPods), string(PreferSpot),
+	string(Priority), string(Price), string(Random), string(GRPC),
+}
+
+// Facts are what expanders know beside the options.
+type Facts struct {
+	// Priorities is nil while there is no usable ConfigMap.
+	Priorities *Priorities
+	// PodPrices has the pending pods, and ReferencePod.
+	PodPrices map[types.UID]cloud.Price
+}
+
+// Decision is one plan's use of the chain.
+type Decision struct {
+	Facts
+	ClusterSize int
+	Rand        *rand.Rand
+	// waited is the time spent on the grpc expander so far.
+	waited time.Duration
+}
+
+// narrow returns the options that an expander keeps. None is a veto.
+type narrow func(ctx context.Context, d *Decision, options []*Option) []*Option
+
+// Chain is the expanders of --expander, in order.
+type Chain struct {
+	names []Name
+	steps []narrow
+	conn  io.Closer
+}
+
+// NewChain parses a comma-separated list of expanders.
+func NewChain(list string, remote Remote) (*Chain, error) {
+	local := map[Name]narrow{
+		LeastWaste: leastWaste, LeastNodes: leastNodes, MostPods: mostPods, PreferSpot: preferSpot,
+		Priority: highestPriority, Price: bestPrice, Random: random,
+	}
+	c := &Chain{}
+	for text := range strings.SplitSeq(list, ",") {
+		name := Name(strings.ToLower(strings.TrimSpace(text)))
+		switch {
+		case !slices.Contains(Names, string(name)):
+			return nil, fmt.Errorf("unknown expander %q%s; choose from %s", text, userfile.DidYouMean(text, Names), strings.Join(Names, ", "))
+		case c.Has(name):
+			return nil, fmt.Errorf("%s is listed twice", name)
+		case c.Has(Random):
+			return nil, errors.New("random leaves one option, so it must come last")
+		}
+		c.names, c.steps = append(c.names, name), append(c.steps, local[name])
+	}
+	if i := slices.Index(c.names, GRPC); i >= 0 {
+		client, err := remote.dial()
+		if err != nil {
+			return nil, err
+		}
+		c.steps[i], c.conn = client.narrow, client.conn
+	}
+	return c, nil
+}
+
+// Close ends the connection of the grpc expander, if there is one.
+func (c *Chain) Close() error {
+	if c.conn == nil {
+		return nil
+	}
+	return c.conn.Close()
+}
+
+// Has reports whether an expander is in the chain.
+func (c *Chain) Has(name Name) bool { return slices.Contains(c.names, name) }
+
+// Choose returns the best option, or nil if the chain keeps none.
+func (c *Chain) Choose(ctx context.Context, d *Decision, options []*Option) *Option {
+	options = slices.DeleteFunc(slices.Clone(options), func(o *Option) bool { return o.Nodes() == 0 })
+	for i, step := range c.steps {
+		// The first expander sees even a lone option, so that it can veto it.
+		if len(options) == 0 || len(options) == 1 && i > 0 {
+			break
+		}
+		options = step(ctx, d, options)
+	}
+	if len(options) == 0 {
+		return nil
+	}
+	return breakTie(options)
+}
+
+// Prefers reports whether the chain ranks a above b whatever the pods are: by
+// priority, or as spot.
+func (c *Chain) Prefers(facts Facts, a, b *nodegroup.Offering) bool {
+	for _, name := range c.names {
+		if name == PreferSpot && a.Spot() != b.Spot() {
+			return a.Spot()
+		}
+		if pa, pb := facts.Priorities.of(a), facts.Priorities.of(b); name == Priority && pa != pb {
+			return pa > pb
+		}
+	}
+	return false
+}
+
+// keepLeast keeps the options that compare lowest.
+func keepLeast(options []*Option, compare func(a, b *Option) int) []*Option {
+	least := slices.MinFunc(options, compare)
+	return keep(options, func(o *Option) bool { return compare(o, least) == 0 })
+}
+
+func keep(options []*Option, wanted func(*Option) bool) []*Option {
+	return slices.DeleteFunc(slices.Clone(options), func(o *Option) bool { return !wanted(o) })
+}

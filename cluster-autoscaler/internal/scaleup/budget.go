@@ -1,0 +1,119 @@
+package scaleup
+
+import (
+	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+)
+
+// budget counts everything that exists, is in flight or is planned against
+// every limit.
+type budget struct {
+	limits     nodegroup.Limits
+	maxPerPlan int
+	gpuLabel   string
+
+	nodes    int
+	totals   nodegroup.Totals
+	members  map[*nodegroup.Member]int
+	groups   map[*nodegroup.Group]int
+	groupCPU map[*nodegroup.Group]int64
+
+	// planned is by offer index, and plannedTotal its sum.
+	planned      []int
+	plannedTotal int
+}
+
+func newBudget(fleet *nodegroup.Fleet, settings Settings) *budget {
+	b := &budget{
+		limits: settings.Limits, maxPerPlan: settings.MaxPerPlan, gpuLabel: fleet.GPULabel,
+		nodes: len(fleet.Nodes), totals: fleet.Totals(), planned: make([]int, len(fleet.Offerings)),
+		members: map[*nodegroup.Member]int{}, groups: map[*nodegroup.Group]int{}, groupCPU: map[*nodegroup.Group]int64{},
+	}
+	for _, o := range fleet.Offerings {
+		b.use(o, o.Upcoming+o.Doubtful)
+	}
+	clear(b.groups)
+	for _, member := range fleet.Members {
+		b.members[member] = member.Size
+		if member.Unknown {
+			b.members[member] = member.Max
+			b.groupCPU[member.Group] += int64(member.Max) * member.Offerings[0].MilliCPU
+		}
+		b.groups[member.Group] += b.members[member]
+		for _, node := range member.Nodes {
+			if node.Phase != nodegroup.Leaving && !member.Unknown {
+				b.groupCPU[member.Group] += node.Status.Capacity.Cpu().MilliValue()
+			}
+		}
+	}
+	return b
+}
+
+// use counts n nodes against the limits. n may be negative.
+func (b *budget) use(o *nodegroup.Offering, n int) {
+	b.nodes += n
+	b.members[o.Member] += n
+	b.groups[o.Group()] += n
+	b.groupCPU[o.Group()] += int64(n) * o.MilliCPU
+	if o.Template != nil {
+		b.totals.Add(o.Template.Node, b.gpuLabel, n)
+	}
+}
+
+// plan adds n nodes to the plan. n may be negative.
+func (b *budget) plan(o *offer, n int) {
+	b.use(o.Offering, n)
+	b.planned[o.index] += n
+	b.plannedTotal += n
+}
+
+// step is the fewest nodes that the offer can grow by.
+func (b *budget) step(o *offer) int {
+	if o.Member.Options.ZeroOrMax {
+		return max(1, o.Member.Max-b.members[o.Member])
+	}
+	return 1
+}
+
+// refusal says why the offer cannot grow by one step, or "" if it can.
+func (b *budget) refusal(o *offer) Cause {
+	if o.closed != "" {
+		return o.closed
+	}
+	n, group := b.step(o), o.Group()
+	gpuType := o.Template.Labels[b.gpuLabel]
+	_, gpus := cluster.GPUs(o.Template.Status.Capacity)
+	gpuLimit, gpusLimited := b.limits.GPUs[gpuType]
+	switch times := int64(n); {
+	case b.members[o.Member]+n > o.Member.Max, b.groups[group]+n > group.Max:
+		return GroupFull
+	case group.MaxMilliCPU > 0 && b.groupCPU[group]+times*o.MilliCPU > group.MaxMilliCPU:
+		return GroupCPUFull
+	case b.limits.MaxNodes > 0 && b.nodes >= b.limits.MaxNodes:
+		return ClusterFull
+	case b.limits.MaxNodes > 0 && b.nodes+n > b.limits.MaxNodes:
+		return AtomicTooBig
+	case b.totals.MilliCPU+times*o.MilliCPU > b.limits.MilliCPU.Max:
+		return TooManyCores
+	case b.totals.Memory+times*o.Memory > b.limits.Memory.Max:
+		return TooMuchRAM
+	case gpusLimited && gpus > 0 && b.totals.GPUs[gpuType]+times*gpus > gpuLimit.Max:
+		return TooManyGPUs
+	case b.maxPerPlan > 0 && b.plannedTotal > 0 && b.plannedTotal+n > b.maxPerPlan:
+		return planFull
+	default:
+		return ""
+	}
+}
+
+// allows reports whether these nodes can all be added, one entry a node.
+func (b *budget) allows(nodes []*offer) bool {
+	added := 0
+	for ; added < len(nodes) && b.refusal(nodes[added]) == ""; added++ {
+		b.plan(nodes[added], 1)
+	}
+	for _, o := range nodes[:added] {
+		b.plan(o, -1)
+	}
+	return added == len(nodes)
+}

@@ -1,0 +1,44 @@
+package scaleup
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Cause is why an offering cannot serve a pod: one of these, or a scheduler
+// filter's own words. Alerts match on the texts that upstream has too.
+type Cause string
+
+// The causes that do not come from a filter.
+const (
+	GroupFull    Cause = "max node group size reached"
+	GroupCPUFull Cause = "max node group CPU reached"
+	ClusterFull  Cause = "max total nodes in cluster reached"
+	TooManyCores Cause = `exceeded quota: "cluster-wide", resources: cpu`
+	TooMuchRAM   Cause = `exceeded quota: "cluster-wide", resources: memory`
+	TooManyGPUs  Cause = `exceeded quota: "cluster-wide", resources: gpu`
+	AtomicTooBig Cause = "atomic scale-up exceeds cluster node count limit"
+	BackedOff    Cause = "in backoff after failed scale-up"
+	NotReady     Cause = "not ready for scale-up"
+	FilteredOut  Cause = "expansion options filtered out and no longer considered"
+	Unlisted     Cause = "type not listed in the node groups file"
+	NoGroups     Cause = "the provider has no node groups"
+	UsesDRA      Cause = "it has DRA resource claims, which are not simulated yet"
+	WouldStrand  Cause = "another node would not let more pods bind"
+	// planFull only puts a pod off until the next plan, so it is never reported.
+	planFull Cause = "max nodes per scale-up reached"
+)
+
+func (c Cause) because(detail string) Cause { return Cause(fmt.Sprintf("%s (%s)", c, detail)) }
+
+// String gives the causes as an event words them.
+func (u Unserved) String() string {
+	parts := make([]string, len(u.Causes))
+	for i, count := range u.Causes {
+		parts[i] = string(count.Cause)
+		if count.Groups > 0 {
+			parts[i] = fmt.Sprintf("%d %s", count.Groups, count.Cause)
+		}
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,100 @@
+package scaleup
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/fit"
+)
+
+const podDelayAnnotation = "cluster-autoscaler.kubernetes.io/pod-scale-up-delay"
+
+// admit picks the pending pods that may ask for a node now.
+func (p *Planner) admit(in Input) (pods []*v1.Pod, unsupported []Unserved) {
+	var claimants []*v1.Pod
+	for _, pod := range in.Snapshot.Pending {
+		// An annotation that does not parse reads as zero, and so changes nothing.
+		own, _ := time.ParseDuration(pod.Annotations[podDelayAnnotation])
+		delay := max(p.PodDelay, own)
+		switch {
+		case cluster.IsDaemon(pod), in.Snapshot.Arriving.Has(pod.UID):
+		case delay > 0 && in.Now.Sub(pod.CreationTimestamp.Time) <= delay:
+		case len(pod.Spec.ResourceClaims) > 0:
+			claimants = append(claimants, pod)
+		default:
+			pods = append(pods, pod)
+		}
+	}
+	if len(claimants) > 0 {
+		unsupported = []Unserved{{Pods: claimants, Causes: []Count{{Cause: UsesDRA}}}}
+	}
+	return pods, unsupported
+}
+
+// class is pods that the filters cannot tell apart, oldest first.
+type class struct {
+	index    int
+	pods     []*fit.Pod
+	probe    *fit.Probe
+	priority int32
+	// verdicts has the filters' word on an empty node of each offer.
+	verdicts []fit.Verdict
+}
+
+func classify(sim *fit.Simulation, pods []*v1.Pod) []*class {
+	pods = slices.Clone(pods)
+	slices.SortStableFunc(pods, func(a, b *v1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	var classes []*class
+	byKey := map[string]*class{}
+	for _, pod := range pods {
+		key := fit.ClassKey(pod)
+		c := byKey[key]
+		if c == nil {
+			c = &class{index: len(classes), probe: sim.Probe(sim.Pod(pod)), priority: corev1helpers.PodPriority(pod)}
+			byKey[key], classes = c, append(classes, c)
+		}
+		c.pods = append(c.pods, sim.Pod(pod))
+	}
+	return classes
+}
+
+// may reports whether a node of the offer could take a pod of the class, now or
+// once other pods are placed.
+func (c *class) may(o *offer) bool {
+	return o.template != nil && c.verdicts != nil && !c.verdicts[o.index].Final()
+}
+
+// share is how much of a node one pod takes.
+func (c *class) share(node *fit.Node) float64 {
+	wants, has := c.pods[0].Requests(), node.Allocatable()
+	return float64(wants.GetMilliCPU())/float64(max(1, has.GetMilliCPU())) + float64(wants.GetMemory())/float64(max(1, has.GetMemory()))
+}
+
+// packingOrder sorts classes for packing onto nodes like the given one: by
+// priority as the scheduler does, then by rank, then the largest first.
+func packingOrder(classes []*class, node *fit.Node, rank func(*class) int) []*class {
+	type entry struct {
+		*class
+		rank  int
+		share float64
+	}
+	entries := make([]entry, len(classes))
+	for i, c := range classes {
+		entries[i] = entry{c, rank(c), c.share(node)}
+	}
+	slices.SortStableFunc(entries, func(a, b entry) int {
+		return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.rank, b.rank), cmp.Compare(b.share, a.share))
+	})
+	ordered := make([]*class, len(classes))
+	for i, e := range entries {
+		ordered[i] = e.class
+	}
+	return ordered
+}
+
+func level(*class) int { return 0 }

@@ -1,0 +1,127 @@
+package scaleup
+
+import (
+	"slices"
+
+	"ladder.local/cluster-autoscaler/internal/expander"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+)
+
+// putUp returns a group's option: its most preferred rung that can serve some
+// of the waiting pods.
+func (r *run) putUp(l *layout, group *nodegroup.Group) *packing {
+	var best, onDemand *packing
+	for _, rung := range group.Rungs {
+		p := r.pack(l, r.offersOf(rung), nil)
+		if p == nil {
+			continue
+		}
+		if r.tight[group] {
+			if best == nil || len(p.Pods) > len(best.Pods) {
+				best = p
+			}
+			continue
+		}
+		if onDemand != nil && !p.Lead().Spot() {
+			break
+		}
+		cheaper := r.cheaperOnDemand(l, p, r.offersOf(slices.Concat(group.Rungs...)), onDemand != nil)
+		if cheaper == nil {
+			best = p
+			break
+		}
+		r.overpriced[p.nodes[0]] = true
+		if onDemand == nil {
+			onDemand = cheaper
+		}
+	}
+	if best == nil {
+		return onDemand
+	}
+	if r.Chain.Has(expander.PreferSpot) && r.cheaperOnDemand(l, best, r.offers, false) != nil {
+		best.Overpriced, r.overpriced[best.nodes[0]] = true, true
+	}
+	return best
+}
+
+// cheaperOnDemand returns the cheapest way to hold exactly a spot option's pods
+// on demand, if the option is a split and costs more than that.
+//
+// An option is a split from any on-demand machine that is no smaller. Once a
+// larger spot machine is out of reach, it is a split from them all.
+func (r *run) cheaperOnDemand(l *layout, spot *packing, scope []*offer, steppedDown bool) *packing {
+	lead, cost := spot.nodes[0], spot.Cost()
+	if !lead.Spot() || !cost.Known {
+		return nil
+	}
+	steppedDown = steppedDown || slices.ContainsFunc(scope, func(o *offer) bool {
+		return o.Spot() && o.MilliCPU > lead.MilliCPU && spot.holds(o) && !r.available(o)
+	})
+	var cheapest *packing
+	for _, o := range scope {
+		if o.Spot() || !o.Price.Known || !spot.holds(o) || !steppedDown && o.MilliCPU < lead.MilliCPU {
+			continue
+		}
+		rival := r.pack(l, []*offer{o}, spot.served)
+		if rival != nil && len(rival.Pods) >= len(spot.Pods) && rival.Cost().Micros < cost.Micros {
+			cheapest, cost = rival, rival.Cost()
+		}
+	}
+	if cheapest == nil {
+		return nil
+	}
+	// Share it over the zones of its rung, unless that loses the saving.
+	rung := cheapest.Lead().Group().Rungs[cheapest.Lead().Rank]
+	if shared := r.pack(l, r.offersOf(rung), spot.served); shared != nil && shared.Cost().Known && shared.Cost().Micros < spot.Cost().Micros {
+		return shared
+	}
+	return cheapest
+}
+
+// tighten lets the groups that ran out of nodes, with pods left that they could
+// hold, choose by how many pods a rung serves.
+func (r *run) tighten(l *layout) (attempt, bool) {
+	tight := map[*nodegroup.Group]bool{}
+	for _, c := range l.waiting(r.classes, anyClass) {
+		for _, o := range r.offers {
+			group := o.Group()
+			if refusal := r.budget.refusal(o); len(group.Rungs) > 1 && c.may(o) && (refusal == GroupFull || refusal == ClusterFull) {
+				tight[group] = true
+			}
+		}
+	}
+	return attempt{tight: tight}, len(tight) > 0
+}
+
+// balanced spreads the pick over the offerings that are similar to it. Those
+// come from the other groups' options, so that no group leaves its own order.
+func (r *run) balanced(l *layout, pick *packing, options map[*nodegroup.Group]*packing) *packing {
+	lead := pick.nodes[0]
+	if r.Balance == nil || lead.Member.Options.ZeroOrMax {
+		return pick
+	}
+	peers := slices.Clone(pick.peers)
+	for _, group := range r.fleet.Groups {
+		other := options[group]
+		if other == nil || other == pick {
+			continue
+		}
+		for _, o := range other.peers {
+			if !pick.holds(o) || o.Member.Options.ZeroOrMax || r.Chain.Prefers(r.decision.Facts, lead.Offering, o.Offering) {
+				continue
+			}
+			switch differences := r.Balance.Compare(lead.Offering, o.Offering); {
+			case len(differences) == 0:
+				peers = append(peers, o)
+			case differences.Near() && !slices.ContainsFunc(r.nearMisses, func(m NearMiss) bool { return m.B == o.Offering }):
+				r.nearMisses = append(r.nearMisses, NearMiss{A: lead.Offering, B: o.Offering, Differences: differences})
+			}
+		}
+	}
+	if len(peers) > len(pick.peers) {
+		if shared := r.pack(l, peers, pick.served); shared != nil {
+			return shared
+		}
+	}
+	return pick
+}

@@ -1,0 +1,132 @@
+package scaleup
+
+import (
+	"slices"
+
+	"ladder.local/cluster-autoscaler/internal/fit"
+)
+
+// host is a node that pods may be placed on.
+type host struct {
+	node *fit.Node
+	// offer is nil for a node that is ready already.
+	offer *offer
+	// planned is set for a node that nobody has asked the cloud for yet.
+	planned bool
+}
+
+type placement struct {
+	class *class
+	pod   *fit.Pod
+	host  *host
+}
+
+// layout is a first-fit placement of the pending pods, kept in step with the
+// simulation.
+type layout struct {
+	sim        *fit.Simulation
+	hosts      []*host
+	progress   []progress
+	placements []placement
+	placed     int
+}
+
+// progress is how far one class has got. Hosts only fill up, so one that has
+// refused the class for good is never asked again.
+type progress struct {
+	placed int
+	// next is the first host that the class has not passed.
+	next int
+	// retry holds the passed hosts whose refusal may lift. It is shared between
+	// forks, so it is never changed in place.
+	retry []*host
+}
+
+// fork returns a layout that can go on without changing this one.
+func (l *layout) fork() *layout {
+	return &layout{sim: l.sim, hosts: slices.Clip(l.hosts), progress: slices.Clone(l.progress), placements: slices.Clip(l.placements), placed: l.placed}
+}
+
+func (l *layout) left(c *class) int { return len(c.pods) - l.progress[c.index].placed }
+
+// waiting picks the classes that have pods left and are wanted.
+func (l *layout) waiting(classes []*class, wanted func(*class) bool) []*class {
+	var found []*class
+	for _, c := range classes {
+		if l.left(c) > 0 && wanted(c) {
+			found = append(found, c)
+		}
+	}
+	return found
+}
+
+// place puts the class's next pod on the first host that takes it.
+func (l *layout) place(c *class) bool {
+	p := &l.progress[c.index]
+	var retry []*host
+	for i, h := range p.retry {
+		switch verdict := c.probe.Check(h.node); {
+		case verdict.Fits():
+			if len(retry) < i {
+				p.retry = append(retry, p.retry[i:]...)
+			}
+			l.put(c, h)
+			return true
+		case !verdict.Final():
+			retry = append(retry, h)
+		}
+	}
+	for p.retry = retry; p.next < len(l.hosts); p.next++ {
+		h := l.hosts[p.next]
+		if h.offer != nil && !c.may(h.offer) {
+			continue
+		}
+		switch verdict := c.probe.Check(h.node); {
+		case verdict.Fits():
+			l.put(c, h)
+			return true
+		case !verdict.Final():
+			p.retry = append(p.retry, h)
+		}
+	}
+	return false
+}
+
+func (l *layout) put(c *class, h *host) {
+	p := &l.progress[c.index]
+	pod := c.pods[p.placed]
+	l.sim.Place(pod, h.node)
+	l.placements = append(l.placements, placement{c, pod, h})
+	p.placed++
+	l.placed++
+}
+
+// fill places the classes in order until none gets further. When no host takes
+// a pod, more is asked to add one, if it is not nil. spare leaves that many pods
+// of a class unplaced.
+func (l *layout) fill(classes []*class, spare map[*class]int, more func(*class) bool) {
+	for len(classes) > 0 {
+		before := l.placed
+		for _, c := range classes {
+			for l.left(c) > spare[c] {
+				if !l.place(c) && (more == nil || !more(c)) {
+					break
+				}
+			}
+		}
+		if l.placed == before {
+			return
+		}
+		// The pods just placed may have lifted a refusal.
+		classes = l.waiting(classes, func(c *class) bool { return c.probe.Patient() })
+	}
+}
+
+// served counts the placed pods of each class.
+func (l *layout) served() []int {
+	counts := make([]int, len(l.progress))
+	for i, p := range l.progress {
+		counts[i] = p.placed
+	}
+	return counts
+}

@@ -1,0 +1,83 @@
+package scaleup
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/fit"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+)
+
+// offer is an offering within one plan.
+type offer struct {
+	*nodegroup.Offering
+	index int
+	// template is nil when the offering has none.
+	template *fit.Node
+	// closed is why the offering cannot grow at all, if it cannot.
+	closed Cause
+	// starting stand in for the registered nodes that are not usable yet.
+	starting []*fit.Node
+	// blanks are copies of the template, kept because a revert empties them.
+	blanks []*fit.Node
+	// settled counts the nodes before the plan, and upcoming those of them that
+	// have not registered.
+	settled, upcoming int
+}
+
+func newOffer(sim *fit.Simulation, offering *nodegroup.Offering, index int, now time.Time) *offer {
+	o := &offer{Offering: offering, index: index, settled: offering.Size(), closed: closedBy(offering, now)}
+	if offering.Template == nil {
+		return o
+	}
+	o.template, o.upcoming = sim.NewTemplate(offering.Template), offering.Upcoming
+	for _, node := range offering.Nodes {
+		if node.Phase == nodegroup.Starting && !node.Spec.Unschedulable && !cluster.HasTaint(node.Node.Node, cluster.DeletionTaint) {
+			sim.Remove(sim.Node(node.Name))
+			o.starting = append(o.starting, standIn(sim, node))
+		}
+	}
+	return o
+}
+
+func closedBy(o *nodegroup.Offering, now time.Time) Cause {
+	switch {
+	case o.Member.Err != nil:
+		return NotReady.because("the provider cannot read the group")
+	case o.Template == nil:
+		return NotReady.because("the provider has no template for it, and it has no node")
+	case !o.Ranked():
+		return Unlisted
+	case o.Member.Unhealthy:
+		return NotReady.because("too many of its nodes are unready")
+	case o.Backoff.Active(now):
+		return BackedOff.because(o.Backoff.Cause.Code)
+	default:
+		return ""
+	}
+}
+
+// standIn is a starting node as it will be: the template, with the labels and
+// the workload pods that the node has already.
+func standIn(sim *fit.Simulation, node *nodegroup.Node) *fit.Node {
+	template := node.Offering.Template
+	future := &cluster.Node{Node: cluster.Renamed(template.Node, node.Name), CSI: template.CSI, Pods: slices.Clone(template.Pods)}
+	maps.Copy(future.Labels, node.Labels)
+	for _, pod := range node.Pods {
+		if !cluster.ComesWithNode(pod) {
+			future.Pods = append(future.Pods, pod)
+		}
+	}
+	return sim.NewTemplate(future)
+}
+
+// blank returns the i-th imagined node of the offer.
+func (o *offer) blank(i int) *fit.Node {
+	for len(o.blanks) <= i {
+		o.blanks = append(o.blanks, o.template.Copy(fmt.Sprintf("new:%s:%d", o.ID, len(o.blanks))))
+	}
+	return o.blanks[i]
+}

@@ -1,0 +1,114 @@
+// Package scaleup plans the nodes that pending pods need. It reads no clock and
+// does no I/O, the grpc expander aside: the same input gives the same plan.
+package scaleup
+
+import (
+	"context"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"ladder.local/cluster-autoscaler/internal/balance"
+	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/expander"
+	"ladder.local/cluster-autoscaler/internal/fit"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+)
+
+// Planner holds what stays the same from plan to plan.
+type Planner struct {
+	Filters *fit.Filters
+	Chain   *expander.Chain
+	Settings
+}
+
+// Settings are the flags that shape a scale-up.
+type Settings struct {
+	Limits nodegroup.Limits
+	// MaxPerPlan caps the nodes of one plan. Zero is no cap.
+	MaxPerPlan int
+	// PodDelay is the age at which a pod may ask for a node.
+	PodDelay time.Duration
+	// Balance is nil unless similar groups share a scale-up.
+	Balance *balance.Rules
+	// EnforceMin grows groups that are under their minimum.
+	EnforceMin bool
+}
+
+// Input is everything that one plan depends on.
+type Input struct {
+	Snapshot *cluster.Snapshot
+	Fleet    *nodegroup.Fleet
+	expander.Facts
+	Now  time.Time
+	Seed uint64
+}
+
+// Plan says what to launch, and what becomes of each pod that may ask for a node.
+type Plan struct {
+	Launches []Launch
+	// Placements are in an order in which each passes the filters, with all
+	// upcoming and planned nodes present.
+	Placements []Placement
+	Unserved   []Unserved
+	// GiveUp is silent capacity whose pods a lower rung can serve.
+	GiveUp []expander.Share
+	// NearMisses are offerings that would have shared a launch had they been a
+	// little more alike.
+	NearMisses []NearMiss
+}
+
+// Launch is a number of nodes to ask of one offering.
+type Launch struct {
+	Offering *nodegroup.Offering
+	Nodes    int
+	Pods     []*v1.Pod
+	// StepDown is set when the pods would rather have had another offering.
+	StepDown *StepDown
+}
+
+// Placement is where a pod is expected to run.
+type Placement struct {
+	Pod  *v1.Pod
+	Node string
+	// Offering is nil when the node is ready already.
+	Offering *nodegroup.Offering
+}
+
+// Unserved is a class of pods that gets no node.
+type Unserved struct {
+	Pods []*v1.Pod
+	// Causes counts, for each cause, the node groups that it rules out.
+	Causes []Count
+}
+
+// Count is a cause, and how many node groups it applies to. Zero means that the
+// cause lies with the pod or the cluster.
+type Count struct {
+	Cause  Cause
+	Groups int
+}
+
+// NearMiss is two offerings that are almost similar.
+type NearMiss struct {
+	A, B        *nodegroup.Offering
+	Differences balance.Differences
+}
+
+// Plan works out the launches for the pending pods.
+func (p *Planner) Plan(ctx context.Context, in Input) (*Plan, error) {
+	pods, unsupported := p.admit(in)
+	plan := &Plan{Unserved: unsupported}
+	if len(pods) == 0 && !p.EnforceMin {
+		return plan, nil
+	}
+	r, err := p.newRun(ctx, in, pods)
+	if err != nil {
+		return nil, err
+	}
+	r.solve(ctx)
+	r.describe(plan)
+	plan.GiveUp = r.giveUp(ctx)
+	// The filters cut their work short when the context ends.
+	return plan, ctx.Err()
+}

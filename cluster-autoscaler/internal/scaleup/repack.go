@@ -1,0 +1,111 @@
+package scaleup
+
+import (
+	"cmp"
+	"slices"
+)
+
+// repack lays out the pending pods on the ready, upcoming and planned nodes.
+//
+// The result depends only on how many nodes each offering has on the way, not
+// on who asked for them or in what order. A plan is judged by this function,
+// and so is the next one, even after a restart. That is what makes plans stable.
+func (r *run) repack(assuming bool) *layout {
+	r.sim.Revert(r.baseMark)
+	r.assuming = assuming
+	r.assume(r.base)
+	var present []*offer
+	hosts := map[*offer][]*host{}
+	for _, o := range r.offers {
+		for _, node := range o.starting {
+			hosts[o] = append(hosts[o], &host{node: node, offer: o})
+		}
+		for i := range o.upcoming + r.budget.planned[o.index] {
+			hosts[o] = append(hosts[o], &host{node: o.blank(i), offer: o, planned: i >= o.upcoming})
+		}
+		for _, h := range hosts[o] {
+			r.sim.Add(h.node)
+		}
+		if len(hosts[o]) > 0 {
+			present = append(present, o)
+		}
+	}
+	slices.SortStableFunc(present, bySize)
+
+	strategies := []func() *layout{func() *layout { return r.offerByOffer(present, hosts) }}
+	if slices.ContainsFunc(present, func(o *offer) bool { return r.contended(o, present) }) {
+		largestFirst := slices.Clone(present)
+		slices.Reverse(largestFirst)
+		strategies = append(strategies,
+			func() *layout { return r.offerByOffer(largestFirst, hosts) },
+			func() *layout { return r.classByClass(present, hosts) })
+	}
+	return r.bestOf(strategies)
+}
+
+func bySize(a, b *offer) int {
+	return cmp.Or(cmp.Compare(a.MilliCPU, b.MilliCPU), cmp.Compare(a.NominalMemory, b.NominalMemory))
+}
+
+// contended reports whether the pods that could use the offer depend on, or
+// could go to, other nodes. If not, first fit leaves nothing to improve.
+func (r *run) contended(o *offer, present []*offer) bool {
+	return slices.ContainsFunc(r.classes, func(c *class) bool {
+		return c.may(o) && (c.probe.Patient() || slices.ContainsFunc(present, func(other *offer) bool { return other != o && c.may(other) }))
+	})
+}
+
+// bestOf leaves the simulation in the layout that places the most pods.
+func (r *run) bestOf(strategies []func() *layout) *layout {
+	mark := r.sim.Mark()
+	var best *layout
+	for i, strategy := range strategies {
+		l := strategy()
+		if best == nil || l.placed > best.placed {
+			best = l
+		}
+		if l.placed == r.pods || l == best && i == len(strategies)-1 {
+			return l
+		}
+		r.sim.Revert(mark)
+	}
+	for _, p := range best.placements[len(r.base.placements):] {
+		r.sim.Place(p.pod, p.host.node)
+	}
+	return best
+}
+
+// offerByOffer fills one offer's nodes at a time, as the rounds do. Pods that
+// no later offer could take go first.
+func (r *run) offerByOffer(order []*offer, hosts map[*offer][]*host) *layout {
+	l := r.base.fork()
+	for i, o := range order {
+		l.hosts = append(l.hosts, hosts[o]...)
+		l.fill(packingOrder(l.waiting(r.classes, func(c *class) bool { return c.may(o) }), o.template, func(c *class) int {
+			if slices.ContainsFunc(order[i+1:], c.may) && !c.probe.Patient() {
+				return 1
+			}
+			return 0
+		}), nil, nil)
+	}
+	l.fill(l.waiting(r.classes, anyClass), nil, nil)
+	return l
+}
+
+// classByClass places the classes with the fewest offers to choose from first.
+func (r *run) classByClass(order []*offer, hosts map[*offer][]*host) *layout {
+	l := r.base.fork()
+	for _, o := range order {
+		l.hosts = append(l.hosts, hosts[o]...)
+	}
+	l.fill(packingOrder(l.waiting(r.classes, anyClass), order[len(order)-1].template, func(c *class) int {
+		choices := 0
+		for _, o := range order {
+			if c.may(o) {
+				choices++
+			}
+		}
+		return choices
+	}), nil, nil)
+	return l
+}

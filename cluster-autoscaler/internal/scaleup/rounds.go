@@ -1,0 +1,82 @@
+package scaleup
+
+import (
+	"context"
+	"slices"
+
+	"ladder.local/cluster-autoscaler/internal/expander"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+)
+
+// rounds has every group put up an option and the chain pick one, until no pod
+// can be helped. It reports whether it planned a node.
+func (r *run) rounds(ctx context.Context, l *layout) bool {
+	before := r.budget.plannedTotal
+	// A nil entry is a group that has nothing to offer.
+	options := map[*nodegroup.Group]*packing{}
+	// Each round should place a pod. The bound holds if estimates keep failing.
+	for range r.pods - l.placed {
+		if l.placed == r.pods || ctx.Err() != nil {
+			break
+		}
+		r.assume(l)
+		var choices []*expander.Option
+		for _, group := range r.fleet.Groups {
+			if _, fresh := options[group]; !fresh {
+				options[group] = r.putUp(l, group)
+			}
+			if p := options[group]; p != nil {
+				choices = append(choices, &p.Option)
+			}
+		}
+		choice := r.Chain.Choose(ctx, r.decision, choices)
+		if choice == nil {
+			r.vetoed = r.vetoed || len(choices) > 0
+			break
+		}
+		placedBefore := len(l.placements)
+		pick := r.balanced(l, options[choice.Lead().Group()], options)
+		r.commit(l, pick)
+		r.dropStale(options, pick, l.placements[placedBefore:])
+	}
+	return r.budget.plannedTotal > before
+}
+
+func (r *run) commit(l *layout, pick *packing) {
+	for _, o := range pick.nodes {
+		r.addNode(l, o)
+		if !slices.Contains(r.picked, o) {
+			r.picked = append(r.picked, o)
+		}
+	}
+	l.fill(packingOrder(l.waiting(r.classes, anyClass), pick.peers[0].template, level), nil, nil)
+}
+
+// dropStale forgets the options that the last pick may have changed.
+func (r *run) dropStale(options map[*nodegroup.Group]*packing, pick *packing, placements []placement) {
+	var touched []*class
+	for _, p := range placements {
+		if p.pod.Repels() {
+			clear(options)
+			return
+		}
+		if len(touched) == 0 || touched[len(touched)-1] != p.class {
+			touched = append(touched, p.class)
+		}
+	}
+	for _, c := range r.classes {
+		if !c.probe.Local() {
+			touched = append(touched, c)
+		}
+	}
+	for _, o := range r.offers {
+		if slices.Contains(pick.peers, o) || slices.ContainsFunc(touched, func(c *class) bool { return c.may(o) }) {
+			delete(options, o.Group())
+		}
+	}
+	for group, p := range options {
+		if p != nil && !r.budget.allows(p.nodes) {
+			delete(options, group)
+		}
+	}
+}

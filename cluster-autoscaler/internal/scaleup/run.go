@@ -1,0 +1,149 @@
+package scaleup
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"ladder.local/cluster-autoscaler/internal/expander"
+	"ladder.local/cluster-autoscaler/internal/fit"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+)
+
+// run is the state of one plan.
+type run struct {
+	*Planner
+	fleet    *nodegroup.Fleet
+	decision *expander.Decision
+	sim      *fit.Simulation
+	budget   *budget
+
+	offers  []*offer
+	offerOf map[*nodegroup.Offering]*offer
+	classes []*class
+	pods    int
+	// spread is the classes with a DoNotSchedule spread constraint.
+	spread []*class
+
+	// base has the ready nodes, with the pods that simply fit on them.
+	base     *layout
+	baseMark fit.Mark
+
+	attempt
+	// assuming counts domains without a node as empty.
+	assuming bool
+	// triedUpTo admits the offers that last failed no later than this.
+	triedUpTo time.Time
+}
+
+// attempt is one try at a plan.
+type attempt struct {
+	// tight groups put serving the pods before their order of preference.
+	tight map[*nodegroup.Group]bool
+	// shunned offers get no nodes.
+	shunned map[*offer]bool
+
+	// picked lists the offers in the order in which they first won.
+	picked []*offer
+	// floor is the planned nodes that a minimum size calls for.
+	floor      map[*offer]int
+	overpriced map[*offer]bool
+	nearMisses []NearMiss
+	// vetoed is set once the chain has turned down every option of a round.
+	vetoed bool
+}
+
+func (p *Planner) newRun(ctx context.Context, in Input, pods []*v1.Pod) (*run, error) {
+	sim, err := p.Filters.Simulate(ctx, in.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{
+		Planner: p, fleet: in.Fleet, sim: sim, budget: newBudget(in.Fleet, p.Settings), pods: len(pods),
+		decision: &expander.Decision{Facts: in.Facts, ClusterSize: len(in.Fleet.Nodes), Rand: rand.New(rand.NewPCG(in.Seed, 0))},
+		offerOf:  map[*nodegroup.Offering]*offer{},
+	}
+	for i, offering := range in.Fleet.Offerings {
+		r.offerOf[offering] = newOffer(sim, offering, i, in.Now)
+		r.offers = append(r.offers, r.offerOf[offering])
+	}
+	r.classes = classify(sim, pods)
+	r.spread = slices.DeleteFunc(slices.Clone(r.classes), func(c *class) bool { return !c.probe.Spreads() })
+	r.layBase()
+	return r, nil
+}
+
+// layBase places pods on ready nodes once for the whole plan. Patient classes
+// wait, since what new nodes there are bears on where they may go.
+func (r *run) layBase() {
+	r.base = &layout{sim: r.sim, progress: make([]progress, len(r.classes))}
+	for _, node := range r.fleet.Nodes {
+		if node.Phase == nodegroup.Ready {
+			r.base.hosts = append(r.base.hosts, &host{node: r.sim.Node(node.Name)})
+		}
+	}
+	if len(r.base.hosts) > 0 {
+		simple := r.base.waiting(r.classes, func(c *class) bool { return !c.probe.Patient() })
+		r.base.fill(packingOrder(simple, r.base.hosts[0].node, level), nil, nil)
+	}
+	for _, c := range r.base.waiting(r.classes, anyClass) {
+		c.verdicts = make([]fit.Verdict, len(r.offers))
+		for _, o := range r.offers {
+			if o.template != nil {
+				c.verdicts[o.index] = c.probe.Check(o.template)
+			}
+		}
+	}
+	r.baseMark = r.sim.Mark()
+}
+
+func anyClass(*class) bool { return true }
+
+// available reports whether the offer can get another node.
+func (r *run) available(o *offer) bool { return !r.shunned[o] && r.budget.refusal(o) == "" }
+
+// mayOpen reports whether the class's next pod may get a new node of the offer.
+// An offer that has failed while the pod waited stands back until the others
+// have had their turn: a silent one could else come round again for ever.
+func (r *run) mayOpen(l *layout, c *class, o *offer) bool {
+	if !c.may(o) || r.shunned[o] || o.closed != "" {
+		return false
+	}
+	failed := o.Backoff.Since
+	return !failed.After(r.triedUpTo) || failed.Before(c.pods[l.progress[c.index].placed].CreationTimestamp.Time)
+}
+
+// assume tells each spreading class which domains could still get a node.
+func (r *run) assume(l *layout) {
+	for _, c := range r.spread {
+		var templates []*fit.Node
+		for _, o := range r.offers {
+			if r.assuming && l.left(c) > 0 && r.mayOpen(l, c, o) && r.available(o) {
+				templates = append(templates, o.template)
+			}
+		}
+		c.probe.Assume(templates)
+	}
+}
+
+// size counts the offer's nodes, planned ones included.
+func (r *run) size(o *offer) int { return o.settled + r.budget.planned[o.index] }
+
+// addNode plans one more node of the offer, and makes it a host.
+func (r *run) addNode(l *layout, o *offer) *host {
+	h := &host{node: o.blank(o.upcoming + r.budget.planned[o.index]), offer: o, planned: true}
+	r.budget.plan(o, 1)
+	r.sim.Add(h.node)
+	l.hosts = append(l.hosts, h)
+	return h
+}
+
+// setPlanned replaces the planned node counts.
+func (r *run) setPlanned(counts []int) {
+	for _, o := range r.offers {
+		r.budget.plan(o, counts[o.index]-r.budget.planned[o.index])
+	}
+}

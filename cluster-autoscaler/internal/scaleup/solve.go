@@ -1,0 +1,197 @@
+package scaleup
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+)
+
+// patience is how often growing may fail to place one more pod before the
+// nodes that it added are taken back.
+const patience = 3
+
+// solve plans by preference. If that leaves pods behind in a way that another
+// course might avoid, it tries that too, and keeps whichever serves more.
+func (r *run) solve(ctx context.Context) {
+	l := r.try(ctx, attempt{})
+	for _, vary := range []func(*layout) (attempt, bool){r.tighten, r.shunDeadEnds} {
+		if l.placed == r.pods {
+			return
+		}
+		next, worthTrying := vary(l)
+		if !worthTrying {
+			continue
+		}
+		kept, planned := r.attempt, slices.Clone(r.budget.planned)
+		if other := r.try(ctx, next); other.placed > l.placed {
+			l = other
+		} else {
+			r.attempt = kept
+			r.setPlanned(planned)
+		}
+	}
+}
+
+func (r *run) try(ctx context.Context, a attempt) *layout {
+	r.attempt = attempt{tight: a.tight, shunned: a.shunned, floor: map[*offer]int{}, overpriced: map[*offer]bool{}}
+	r.setPlanned(make([]int, len(r.offers)))
+	if r.EnforceMin {
+		r.raiseToMinimum()
+	}
+	l := r.grow(ctx)
+	if r.trim() {
+		// What was dropped may have made room under a limit.
+		l = r.grow(ctx)
+	}
+	return l
+}
+
+// grow plans nodes until repacking leaves no pod that another node could help.
+// The layout that it returns is good for its counts only.
+func (r *run) grow(ctx context.Context) *layout {
+	l := r.repack(false)
+	best, planned := l.fork(), slices.Clone(r.budget.planned)
+	for stalls := 0; stalls < patience && l.placed < r.pods && r.extend(ctx, l); stalls++ {
+		if l = r.repack(false); l.placed > best.placed {
+			best, planned, stalls = l.fork(), slices.Clone(r.budget.planned), -1
+		}
+	}
+	r.setPlanned(planned)
+	return best
+}
+
+// extend runs rounds, first with the offers that the pods have not tried yet,
+// then letting in the others in the order in which they failed.
+func (r *run) extend(ctx context.Context, l *layout) bool {
+	turns := []time.Time{{}}
+	for _, o := range r.offers {
+		if o.closed == "" {
+			turns = append(turns, o.Backoff.Since)
+		}
+	}
+	slices.SortFunc(turns, time.Time.Compare)
+	turns = slices.CompactFunc(turns, time.Time.Equal)
+
+	grew := false
+	// An empty domain that the chain then passes over must not hold pods back.
+	for _, r.assuming = range []bool{true, false} {
+		for _, r.triedUpTo = range turns {
+			grew = r.rounds(ctx, l) || grew
+		}
+		if grew || len(r.spread) == 0 {
+			break
+		}
+	}
+	return grew
+}
+
+// trim drops each planned node without which the same pods are served. Options
+// serve different pods, so an early round can win with a few that a later
+// round's nodes have room for. The last pick, the least wanted, goes first.
+func (r *run) trim() bool {
+	present := slices.DeleteFunc(slices.Clone(r.offers), func(o *offer) bool {
+		return len(o.starting)+o.upcoming+r.budget.planned[o.index] == 0
+	})
+	before := r.budget.plannedTotal
+	var baseline []int
+	for _, o := range slices.Backward(r.picked) {
+		if !r.contended(o, present) {
+			continue
+		}
+		if baseline == nil {
+			baseline = r.service()
+		}
+		// Steps double while they work, so a large surplus costs few repacks.
+		for step := 1; r.budget.planned[o.index] > r.floor[o]; {
+			n := min(step, r.budget.planned[o.index]-r.floor[o])
+			if o.Member.Options.ZeroOrMax {
+				n = r.budget.planned[o.index] - r.floor[o]
+			}
+			r.budget.plan(o, -n)
+			if covers(r.service(), baseline) {
+				step *= 2
+				continue
+			}
+			r.budget.plan(o, n)
+			if step == 1 {
+				break
+			}
+			step = 1
+		}
+	}
+	return r.budget.plannedTotal < before
+}
+
+// service counts the pods served in each class. With spreading classes it does
+// so twice: a zone's only node is not spare just because, without it, the
+// scheduler would forget the zone.
+func (r *run) service() []int {
+	served := r.repack(false).served()
+	if len(r.spread) > 0 {
+		served = append(served, r.repack(true).served()...)
+	}
+	return served
+}
+
+func covers(served, baseline []int) bool {
+	for i, n := range baseline {
+		if served[i] < n {
+			return false
+		}
+	}
+	return true
+}
+
+// shunDeadEnds does without domains that the plan would open and then could not
+// fill. A spreading class can grow nowhere beyond its smallest domain.
+func (r *run) shunDeadEnds(l *layout) (attempt, bool) {
+	shunned := map[*offer]bool{}
+	for _, c := range l.waiting(r.spread, anyClass) {
+		for _, o := range r.picked {
+			if c.may(o) && o.settled == 0 && r.budget.refusal(o) == GroupFull {
+				shunned[o] = true
+			}
+		}
+	}
+	return attempt{tight: r.tight, shunned: shunned}, len(shunned) > 0
+}
+
+// raiseToMinimum plans the nodes that groups lack, before any pod is looked at.
+func (r *run) raiseToMinimum() {
+	raise := func(rungs [][]*nodegroup.Offering, lacking func() bool) {
+		for _, rung := range rungs {
+			for lacking() {
+				open := slices.DeleteFunc(r.offersOf(rung), func(o *offer) bool { return !r.available(o) })
+				if len(open) == 0 {
+					break
+				}
+				o := slices.MinFunc(open, func(a, b *offer) int { return r.size(a) - r.size(b) })
+				step := r.budget.step(o)
+				r.budget.plan(o, step)
+				r.floor[o] += step
+			}
+		}
+	}
+	for _, group := range r.fleet.Groups {
+		doubtful := 0
+		for _, member := range group.Members {
+			raise(slices.Collect(slices.Chunk(member.Offerings, 1)), func() bool { return r.budget.members[member] < member.Min })
+			for _, offering := range member.Offerings {
+				doubtful += offering.Doubtful
+			}
+		}
+		if group.Declared {
+			raise(group.Rungs, func() bool { return r.budget.groups[group]-doubtful < group.Min })
+		}
+	}
+}
+
+func (r *run) offersOf(offerings []*nodegroup.Offering) []*offer {
+	offers := make([]*offer, len(offerings))
+	for i, offering := range offerings {
+		offers[i] = r.offerOf[offering]
+	}
+	return offers
+}
