@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"ladder.local/cluster-autoscaler/internal/launch"
+)
+
+const (
+	protobuf     = runtime.ContentTypeProtobuf
+	reachTimeout = 15 * time.Second
+	listTimeout  = 30 * time.Second
+)
+
+type apiSettings struct {
+	kubeconfig, url, contentType string
+	qps                          float64
+	burst                        int
+}
+
+// Clients each have their own request rate, so that a flood of events delays
+// neither a drain nor the renewal of the Lease.
+type Clients struct{ Acting, Reporting, Electing kubernetes.Interface }
+
+func (s apiSettings) restConfig() (*rest.Config, error) {
+	switch {
+	case s.kubeconfig != "":
+		config, err := clientcmd.BuildConfigFromFlags("", s.kubeconfig)
+		if err != nil {
+			return nil, fmt.Errorf("--kubeconfig: %w", err)
+		}
+		return config, nil
+	case s.url != "":
+		return &rest.Config{Host: s.url}, nil
+	}
+	config, err := rest.InClusterConfig()
+	if err != nil {
+		return nil, fmt.Errorf("outside a pod, give --kubeconfig: %w", err)
+	}
+	return config, nil
+}
+
+func (s apiSettings) connect(ctx context.Context) (Clients, error) {
+	config, err := s.restConfig()
+	if err != nil {
+		return Clients{}, err
+	}
+	config.QPS, config.Burst, config.ContentType = float32(s.qps), s.burst, s.contentType
+	var clients Clients
+	for _, client := range []*kubernetes.Interface{&clients.Acting, &clients.Reporting, &clients.Electing} {
+		if *client, err = kubernetes.NewForConfig(config); err != nil {
+			return Clients{}, fmt.Errorf("setting up the API client: %w", err)
+		}
+	}
+	// Informers would retry a wrong address or bad credentials for ever.
+	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
+	defer cancel()
+	if _, err := clients.Acting.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+		return Clients{}, fmt.Errorf("cannot list nodes at %s; check the address, the credentials and RBAC: %w", config.Host, err)
+	}
+	return clients, nil
+}
+
+func registeredIn(client kubernetes.Interface) launch.Registered {
+	return func(ctx context.Context) (sets.Set[string], error) {
+		ctx, cancel := context.WithTimeout(ctx, listTimeout)
+		defer cancel()
+		nodes, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return nil, fmt.Errorf("listing nodes: %w", err)
+		}
+		ids := sets.New[string]()
+		for _, node := range nodes.Items {
+			ids.Insert(node.Spec.ProviderID)
+		}
+		return ids, nil
+	}
+}

@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/expander"
+	"ladder.local/cluster-autoscaler/internal/fit"
+	"ladder.local/cluster-autoscaler/internal/launch"
+	"ladder.local/cluster-autoscaler/internal/loop"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+	"ladder.local/cluster-autoscaler/internal/report"
+	"ladder.local/cluster-autoscaler/internal/scaleup"
+)
+
+// Autoscaler is everything that can be built and checked without a cluster.
+type Autoscaler struct {
+	config  *Config
+	clock   clock.Clock
+	groups  *loop.GroupsFile
+	planner *scaleup.Planner
+	metrics *report.Metrics
+	health  *report.Health
+}
+
+// Build checks the flags and reads the files that they name.
+func (c *Config) Build(ctx context.Context, clk clock.Clock) (*Autoscaler, error) {
+	if err := c.check(); err != nil {
+		return nil, err
+	}
+	c.fleet.Taints.Startup = slices.Concat(c.fleet.Taints.Startup, c.oldStartup)
+	c.loop.Tolerance, c.remote.Clock = c.fleet.Tolerance, clk
+	if c.balancing {
+		c.scaleUp.Balance = &c.balance
+	}
+	groups, err := loop.OpenGroupsFile(c.groupsFile)
+	if err != nil {
+		return nil, fmt.Errorf("--node-groups-config: %w", err)
+	}
+	profiles, err := fit.Profiles(c.schedulerConfig)
+	if err != nil {
+		return nil, fmt.Errorf("--scheduler-config-file: %w", err)
+	}
+	filters, err := fit.NewFilters(ctx, profiles)
+	if err != nil {
+		return nil, fmt.Errorf("--scheduler-config-file: %w", err)
+	}
+	chain, err := expander.NewChain(c.expanders, c.remote)
+	if err != nil {
+		return nil, fmt.Errorf("--expander: %w", err)
+	}
+	return &Autoscaler{
+		config: c, clock: clk, groups: groups,
+		planner: &scaleup.Planner{Filters: filters, Chain: chain, Settings: c.scaleUp},
+		metrics: report.NewMetrics(c.perGroup), health: report.NewHealth(c.health, clk),
+	}, nil
+}
+
+// GroupDefaults are the options of a cloud group that has none of its own.
+func (a *Autoscaler) GroupDefaults() cloud.Options { return a.config.fleet.Defaults }
+
+// Handler serves the HTTP endpoints.
+func (a *Autoscaler) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/metrics", a.metrics)
+	mux.Handle("/health-check", a.health)
+	return mux
+}
+
+// Run scales the cluster until ctx ends.
+func (a *Autoscaler) Run(ctx context.Context, clients Clients, provider cloud.Provider) error {
+	defer a.planner.Chain.Close()
+	for _, notice := range a.config.notices(a.planner.Chain) {
+		klog.FromContext(ctx).Info(notice)
+	}
+	return a.config.election.lead(ctx, clients.Electing, a.config.report.Namespace, func(ctx context.Context) error {
+		return a.lead(ctx, clients, provider)
+	})
+}
+
+func (a *Autoscaler) lead(ctx context.Context, clients Clients, provider cloud.Provider) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	a.health.Leading()
+	reporter := report.New(ctx, clients.Reporting, a.metrics, a.clock, a.config.report)
+	err := a.loop(ctx, clients, provider, reporter)
+	if errors.Is(err, context.Canceled) {
+		err = nil
+	}
+	clean := err == nil && !errors.Is(context.Cause(ctx), errLeaseLost)
+	ctx = context.WithoutCancel(ctx)
+	reporter.Close(ctx, clean)
+	if clean {
+		if err := provider.Close(ctx); err != nil {
+			klog.FromContext(ctx).Error(err, "The provider did not clean up")
+		}
+	}
+	return err
+}
+
+func (a *Autoscaler) loop(ctx context.Context, clients Clients, provider cloud.Provider, reporter *report.Reporter) (err error) {
+	c := a.config
+	l := &loop.Loop{
+		Settings: c.loop, Clock: a.clock, Provider: provider, Groups: a.groups, ScaleUp: a.planner,
+		Watcher:  cluster.NewWatcher(clients.Acting, c.pods, a.clock),
+		Builder:  nodegroup.NewBuilder(c.fleet),
+		Tracker:  launch.NewTracker(provider, registeredIn(clients.Acting), reporter, a.clock, c.launch),
+		Reporter: reporter, Health: a.health,
+	}
+	if err := l.Watcher.Start(ctx); err != nil {
+		return err
+	}
+	if a.planner.Chain.Has(expander.Priority) {
+		if l.PriorityConfigMap, err = cluster.WatchConfigMap(ctx, clients.Acting, c.report.Namespace, expander.PriorityConfigMap); err != nil {
+			return err
+		}
+	}
+	klog.FromContext(ctx).Info("Watching the cluster", "expander", c.expanders)
+	return l.Run(ctx)
+}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/tools/leaderelection"
+
+	"ladder.local/cluster-autoscaler/internal/balance"
+	"ladder.local/cluster-autoscaler/internal/expander"
+)
+
+// check finds the mistakes that no single flag's parser can see.
+func (c *Config) check() error {
+	for _, name := range c.pods.BypassedSchedulers {
+		if len(c.pods.AllowedSchedulers) > 0 && !slices.Contains(c.pods.AllowedSchedulers, name) {
+			return fmt.Errorf("--bypassed-scheduler-names has %q, which --allowed-scheduler-names hides; add it there", name)
+		}
+	}
+	for _, named := range [][2]string{
+		{"namespace", c.report.Namespace}, {"status-config-map-name", c.report.StatusName}, {"leader-elect-resource-name", c.election.name},
+	} {
+		if len(validation.IsDNS1123Subdomain(named[1])) > 0 {
+			return fmt.Errorf("--%s: %q is not a valid name; use lower-case letters, digits and dashes", named[0], named[1])
+		}
+	}
+	switch e := c.election; {
+	case c.launch.Backoff.Max < c.launch.Backoff.Initial:
+		return errors.New("--max-node-group-backoff-duration must be at least --initial-node-group-backoff-duration")
+	case e.enabled && e.lease <= e.renew:
+		return errors.New("--leader-elect-lease-duration must be longer than --leader-elect-renew-deadline")
+	case e.enabled && float64(e.renew) <= leaderelection.JitterFactor*float64(e.retry):
+		return errors.New("--leader-elect-renew-deadline must be over 1.2 times --leader-elect-retry-period")
+	case c.api.contentType != protobuf && c.api.contentType != "application/json":
+		return fmt.Errorf("--kube-api-content-type must be %s or application/json", protobuf)
+	}
+	return nil
+}
+
+// notices lists the flags that were given and will have no effect.
+func (c *Config) notices(chain *expander.Chain) []string {
+	var notices []string
+	idle := func(why string, names ...string) {
+		for _, name := range names {
+			if c.flags.Changed(name) {
+				notices = append(notices, fmt.Sprintf("--%s has no effect: %s", name, why))
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(idleSwitches)) {
+		idle(idleSwitches[name], name)
+	}
+	if !chain.Has(expander.GRPC) {
+		idle("grpc is not in --expander", "grpc-expander-url", "grpc-expander-cert")
+	}
+	if !chain.Has(expander.PreferSpot) && c.groupsFile == "" {
+		idle("it needs --node-groups-config or the prefer-spot expander", "fallback-timeout")
+	}
+	comparing := []string{
+		balance.MemoryFlag, "memory-difference-ratio", balance.CPUFlag, "cpu-difference-ratio",
+		balance.AllocatableFlag, balance.FreeFlag, balance.IgnoreLabelFlag,
+	}
+	if !c.balancing {
+		idle("--balance-similar-node-groups is off", append(comparing, "balancing-label")...)
+	} else if len(c.balance.Labels) > 0 {
+		idle("--balancing-label replaces the comparison", comparing...)
+	}
+	return notices
+}

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+)
+
+// value is a flag that checks its text as it is parsed, so that pflag's error
+// names the flag and the value.
+type value struct {
+	kind, shown string
+	parse       func(text string) error
+}
+
+func (v *value) Type() string   { return v.kind }
+func (v *value) String() string { return v.shown }
+
+func (v *value) Set(text string) error {
+	if err := v.parse(strings.TrimSpace(text)); err != nil {
+		return err
+	}
+	v.shown = text
+	return nil
+}
+
+// flagSet adds the checked kinds of flag.
+type flagSet struct{ *pflag.FlagSet }
+
+func (f flagSet) duration(into *time.Duration, name string, initial, least time.Duration, usage string) {
+	*into = initial
+	f.Var(&value{"duration", initial.String(), func(text string) (err error) {
+		if *into, err = time.ParseDuration(text); err != nil {
+			return errors.New("give a duration with its unit, such as 90s or 5m")
+		}
+		if *into < least {
+			return fmt.Errorf("it must be at least %s", least)
+		}
+		return nil
+	}}, name, usage)
+}
+
+func (f flagSet) count(into *int, name string, initial, least int, usage string) {
+	*into = initial
+	f.Var(&value{"int", strconv.Itoa(initial), func(text string) (err error) {
+		if *into, err = strconv.Atoi(text); err != nil || *into < least {
+			return fmt.Errorf("give a whole number of at least %d", least)
+		}
+		return nil
+	}}, name, usage)
+}
+
+func (f flagSet) number(into *float64, name string, initial, most float64, usage string) {
+	*into = initial
+	f.Var(&value{"float", formatFloat(initial), func(text string) (err error) {
+		if *into, err = strconv.ParseFloat(text, 64); err != nil || !(*into >= 0 && *into <= most) {
+			return fmt.Errorf("give a number from 0 to %s", formatFloat(most))
+		}
+		return nil
+	}}, name, usage)
+}
+
+// ratio adds a share from 0 to 1, under one name or several.
+func (f flagSet) ratio(into *float64, initial float64, usage string, names ...string) {
+	*into = initial
+	setBy := ""
+	for _, name := range names {
+		f.Var(&value{"float", formatFloat(initial), func(text string) error {
+			ratio, err := parseRatio(text)
+			if err != nil {
+				return err
+			}
+			if setBy != "" && setBy != name && ratio != *into {
+				return fmt.Errorf("--%s is the same setting and says %s; give only one of them", setBy, formatFloat(*into))
+			}
+			*into, setBy = ratio, name
+			return nil
+		}}, name, usage)
+		usage = "another name for --" + names[0]
+	}
+}
+
+func parseRatio(text string) (float64, error) {
+	digits, percent := strings.CutSuffix(text, "%")
+	n, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
+	switch {
+	case err == nil && (percent && n >= 0 || n > 1) && n <= 100:
+		return 0, fmt.Errorf("give a ratio from 0 to 1; for %s%% write %s", formatFloat(n), strconv.FormatFloat(n/100, 'g', 10, 64))
+	case err != nil || percent || !(n >= 0 && n <= 1):
+		return 0, errors.New("give a ratio from 0 to 1, such as 0.02")
+	}
+	return n, nil
+}
+
+func formatFloat(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
+
+// bounds adds a min:max flag. unit converts the flag's numbers to into's.
+func (f flagSet) bounds(into *nodegroup.Range, name string, most, unit int64, usage string) {
+	*into = nodegroup.Range{Max: most * unit}
+	f.Var(&value{"string", fmt.Sprintf("0:%d", most), func(text string) (err error) {
+		*into, err = parseRange(text, unit)
+		return err
+	}}, name, usage)
+}
+
+func parseRange(text string, unit int64) (nodegroup.Range, error) {
+	low, high, _ := strings.Cut(text, ":")
+	least, errLow := strconv.ParseInt(low, 10, 64)
+	most, errHigh := strconv.ParseInt(high, 10, 64)
+	if errLow != nil || errHigh != nil || least < 0 || most < least {
+		return nodegroup.Range{}, errors.New("give min:max as whole numbers with 0 <= min <= max, such as 0:100")
+	}
+	// Larger figures all mean no limit, and must not wrap around.
+	largest := math.MaxInt64 / 2 / unit
+	return nodegroup.Range{Min: min(least, largest) * unit, Max: min(most, largest) * unit}, nil
+}
+
+func (f flagSet) gpuBounds(into *map[string]nodegroup.Range, name, usage string) {
+	*into = map[string]nodegroup.Range{}
+	f.Var(&value{"stringArray", "", func(text string) error {
+		kind, rest, _ := strings.Cut(text, ":")
+		bounds, err := parseRange(rest, 1)
+		if err != nil || kind == "" {
+			return errors.New("give type:min:max with 0 <= min <= max, such as nvidia-l4:0:16")
+		}
+		(*into)[kind] = bounds
+		return nil
+	}}, name, usage)
+}
+
+func (f flagSet) labels(into *[]nodegroup.Label, name, usage string) {
+	f.Var(&value{"stringArray", "", func(text string) error {
+		key, content, found := strings.Cut(text, "=")
+		if !found || len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(content)) > 0 {
+			return errors.New("give one node label as key=value, and repeat the flag for more")
+		}
+		*into = append(*into, nodegroup.Label{Key: key, Value: content})
+		return nil
+	}}, name, usage)
+}

@@ -1,0 +1,207 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+)
+
+const (
+	// A clean-up is tried quickTries times, quickRetry apart, while its pods
+	// wait. Then they move on, and it is tried every slowRetry.
+	quickTries            = 3
+	quickRetry, slowRetry = time.Second, 30 * time.Second
+)
+
+// cleanup is how taking back a group's condemned capacity is going.
+type cleanup struct {
+	running bool
+	// tries counts the attempts that have not made the capacity go away.
+	tries   int
+	retryAt time.Time
+}
+
+// takeBack deletes condemned instances and withdraws condemned target. While
+// that goes well the capacity still counts as upcoming, so that its fallback is
+// launched only once it can no longer arrive on top.
+func (t *Tracker) takeBack(ctx context.Context, member *nodegroup.Member, g *group, victims []cloud.Instance, now time.Time) {
+	unfilled := 0
+	for _, unit := range g.gaps {
+		if unit.condemned {
+			unfilled++
+		}
+	}
+	if len(victims)+unfilled == 0 {
+		g.tries = 0
+		return
+	}
+	job := t.newJob(member, victims, unfilled)
+	possible := member.Err == nil && job.possible(member.Read, t.settings)
+	count := func(offering *nodegroup.Offering, n int) {
+		if possible && g.tries < quickTries {
+			offering.Upcoming += n
+		} else {
+			offering.Doubtful += n
+		}
+	}
+	for _, victim := range victims {
+		count(member.Offering(victim.Offering), 1)
+	}
+	count(member.Offering(g.lastOffering), unfilled)
+
+	if !possible || g.running || now.Before(g.retryAt) {
+		return
+	}
+	g.running = true
+	t.inBackground(ctx, member.ID, func(ctx context.Context) func() {
+		withdrawn, postponed := t.run(ctx, job)
+		return func() {
+			g.running, g.retryAt = false, t.clock.Now().Add(quickRetry)
+			g.gaps = g.gaps[min(withdrawn, len(g.gaps)):]
+			if len(g.unconfirmed) > 0 {
+				g.base -= min(withdrawn, g.base)
+			}
+			if !postponed {
+				g.tries++
+			}
+			if g.tries >= quickTries {
+				g.retryAt = t.clock.Now().Add(slowRetry)
+			}
+		}
+	})
+}
+
+// job is one attempt to take capacity back.
+type job struct {
+	group    string
+	min      int
+	unfilled int
+	victims  sets.Set[string]
+	// overdue are the victims that ran out of time, as opposed to failing.
+	overdue sets.Set[string]
+	// registered instances are no launch in progress, whatever their state.
+	registered sets.Set[string]
+}
+
+func (t *Tracker) newJob(member *nodegroup.Member, victims []cloud.Instance, unfilled int) job {
+	j := job{group: member.ID, min: member.Min, unfilled: unfilled, victims: sets.New[string](), overdue: sets.New[string](), registered: sets.New[string]()}
+	// A live node without an instance may be an "unregistered" instance under
+	// another ID, and deleting that would kill its pods.
+	mismatch := slices.ContainsFunc(member.Nodes, func(n *nodegroup.Node) bool { return n.Instance == nil && n.Phase != nodegroup.Leaving })
+	for _, victim := range victims {
+		switch {
+		case victim.Failure != nil:
+			j.victims.Insert(victim.ID)
+		case !mismatch:
+			j.victims.Insert(victim.ID)
+			j.overdue.Insert(victim.ID)
+		}
+	}
+	for _, node := range member.Nodes {
+		j.registered.Insert(node.Spec.ProviderID)
+	}
+	return j
+}
+
+// choose picks the victims that are still condemned and that the minimum lets
+// go, and says how much of the target can be withdrawn after them.
+func (j job) choose(size cloud.Size, settings Settings) (victims []cloud.Victim, withdraw int) {
+	room := size.Target - j.min
+	for _, instance := range size.Instances {
+		failed := instance.Failure != nil
+		forced := failed && settings.ForceFailed || !failed && settings.ForceOverdue
+		if j.victims.Has(instance.ID) && instance.State != cloud.Deleting && (failed || j.overdue.Has(instance.ID)) && (room > 0 || forced) {
+			victims = append(victims, cloud.Victim{ID: instance.ID, Failed: failed})
+			room--
+		}
+	}
+	return victims, max(0, min(j.unfilled, size.Unfilled(), room))
+}
+
+func (j job) possible(size cloud.Size, settings Settings) bool {
+	victims, withdraw := j.choose(size, settings)
+	return len(victims)+withdraw > 0
+}
+
+func (t *Tracker) run(ctx context.Context, j job) (withdrawn int, postponed bool) {
+	if j.victims.Len() > 0 {
+		t.deleteVictims(ctx, j)
+	}
+	if j.unfilled == 0 {
+		return 0, false
+	}
+	withdrawn, err := t.withdraw(ctx, j)
+	if err != nil && !errors.Is(err, errInProgress) {
+		t.observer.NotWithdrawn(j.group, err)
+	}
+	return withdrawn, errors.Is(err, errInProgress)
+}
+
+func (t *Tracker) deleteVictims(ctx context.Context, j job) {
+	size, err := t.provider.ReadSize(ctx, j.group)
+	if err != nil {
+		t.observer.NotWithdrawn(j.group, err)
+		return
+	}
+	if j.overdue.Len() > 0 {
+		// Our cache of nodes may be behind, and a registered node may have pods.
+		registered, err := t.registered(ctx)
+		if err != nil {
+			t.observer.NotWithdrawn(j.group, err)
+			return
+		}
+		j.victims = j.victims.Difference(registered)
+	}
+	victims, _ := j.choose(size, t.settings)
+	if len(victims) == 0 {
+		return
+	}
+	err = t.terminate(ctx, j.group, victims)
+	for _, victim := range victims {
+		t.observer.Deleted(victim, err)
+	}
+}
+
+var errInProgress = errors.New("a launch is in progress")
+
+// withdraw lowers the target. A cloud that ends up with more instances than its
+// target picks its own victim, so this happens only right after a read that
+// shows no launch in progress, and is undone if an instance appeared even so.
+func (t *Tracker) withdraw(ctx context.Context, j job) (int, error) {
+	before, err := t.provider.ReadSize(ctx, j.group)
+	if err != nil {
+		return 0, err
+	}
+	if slices.ContainsFunc(before.Instances, func(i cloud.Instance) bool {
+		return i.State == cloud.Creating && i.Failure == nil && !j.registered.Has(i.ID) && !j.overdue.Has(i.ID)
+	}) {
+		return 0, errInProgress
+	}
+	n := min(j.unfilled, before.Unfilled(), before.Target-j.min)
+	if n <= 0 {
+		return 0, nil
+	}
+	// A call that returns an error may have worked, so the read decides.
+	callErr := t.provider.Withdraw(ctx, j.group, n)
+	after, err := t.provider.ReadSize(ctx, j.group)
+	if err != nil {
+		return 0, errors.Join(callErr, fmt.Errorf("checking the target: %w", err))
+	}
+	if surplus := min(n, after.Listed()-after.Target); surplus > 0 {
+		if err := t.provider.Launch(ctx, j.group, "", surplus); err != nil {
+			return n, fmt.Errorf("restoring the target for %d instances that appeared: %w", surplus, err)
+		}
+		return n - surplus, nil
+	}
+	if callErr != nil && after.Target > before.Target-n {
+		return 0, callErr
+	}
+	return n, nil
+}

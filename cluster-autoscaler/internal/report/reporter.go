@@ -1,0 +1,74 @@
+// Package report tells operators what the autoscaler sees and does, through
+// logs, events, metrics, the status ConfigMap and the health check. Nothing
+// here makes the loop wait for the API server.
+package report
+
+import (
+	"context"
+
+	"github.com/go-logr/logr"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+)
+
+// Settings are the flags that shape reporting.
+type Settings struct {
+	Namespace   string
+	StatusName  string
+	WriteStatus bool
+	// RepeatEvents lifts the limit on events that say the same again.
+	RepeatEvents bool
+}
+
+// Reporter is safe for concurrent use.
+type Reporter struct {
+	*Metrics
+	log    logr.Logger
+	events *events
+	// status is nil when the status ConfigMap is turned off.
+	status *statusWriter
+}
+
+// New starts a reporter, which works until Close.
+func New(ctx context.Context, client kubernetes.Interface, metrics *Metrics, clk clock.Clock, settings Settings) *Reporter {
+	r := &Reporter{Metrics: metrics, log: klog.FromContext(ctx), events: newEvents(context.WithoutCancel(ctx), client, clk, settings.RepeatEvents)}
+	if settings.WriteStatus {
+		r.status = startStatusWriter(ctx, client.CoreV1().ConfigMaps(settings.Namespace), clk, settings)
+	}
+	return r
+}
+
+// Close stops reporting. After a clean exit it deletes the status ConfigMap,
+// which would otherwise go stale. After any other, it may be a new leader's.
+func (r *Reporter) Close(ctx context.Context, clean bool) {
+	r.events.broadcaster.Shutdown()
+	if r.status != nil {
+		r.status.close(ctx, clean)
+	}
+}
+
+// Warn reports a problem with the cluster, a group or the configuration.
+func (r *Reporter) Warn(reason, message string) { r.announce(v1.EventTypeWarning, reason, message) }
+
+// Note reports something that is no problem.
+func (r *Reporter) Note(reason, message string) { r.announce(v1.EventTypeNormal, reason, message) }
+
+// announce logs an event, and attaches it to the status ConfigMap if there is one.
+func (r *Reporter) announce(kind, reason, message string) {
+	if !r.events.fresh(v1.ObjectReference{}, reason, message) {
+		return
+	}
+	r.log.WithCallDepth(2).Info(message, "reason", reason)
+	if r.status != nil {
+		r.events.record(r.status.reference(), kind, reason, message)
+	}
+}
+
+// WarnConfigMap reports a problem with a ConfigMap that the operator wrote.
+func (r *Reporter) WarnConfigMap(configMap *v1.ConfigMap, reason, message string) {
+	if r.events.send(reference("ConfigMap", configMap), v1.EventTypeWarning, reason, message) {
+		r.log.Info(message, "reason", reason, "configMap", klog.KObj(configMap))
+	}
+}

@@ -1,0 +1,121 @@
+package report
+
+import (
+	"fmt"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/klog/v2"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+	"ladder.local/cluster-autoscaler/internal/launch"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+	"ladder.local/cluster-autoscaler/internal/scaleup"
+)
+
+// Planned reports what a plan leaves undone. Its launches are reported as they happen.
+func (r *Reporter) Planned(plan *scaleup.Plan, limits nodegroup.Limits) {
+	for _, unserved := range plan.Unserved {
+		message, news := "pod didn't trigger scale-up: "+unserved.String(), false
+		for _, pod := range unserved.Pods {
+			news = r.events.send(reference("Pod", pod), v1.EventTypeNormal, "NotTriggerScaleUp", message) || news
+		}
+		if news {
+			r.log.Info("Pods get no node", "first", klog.KObj(unserved.Pods[0]), "pods", len(unserved.Pods), "why", unserved.String())
+		}
+		for _, count := range unserved.Causes {
+			switch count.Cause {
+			case scaleup.ClusterFull:
+				r.Warn("MaxNodesTotalReached", fmt.Sprintf("Max total nodes in cluster reached: %d", limits.MaxNodes))
+			case scaleup.TooManyCores:
+				r.skipped.WithLabelValues("up", cpuLimitReason).Add(float64(count.Groups))
+			case scaleup.TooMuchRAM:
+				r.skipped.WithLabelValues("up", memoryLimitReason).Add(float64(count.Groups))
+			default:
+			}
+		}
+	}
+	for _, miss := range plan.NearMisses {
+		r.Note("NodeGroupsNotSimilar", fmt.Sprintf("Groups %s and %s are not balanced: %s", miss.A.Member.ID, miss.B.Member.ID, miss.Differences))
+	}
+}
+
+// Launching implements launch.Observer.
+func (r *Reporter) Launching(o launch.Order) {
+	group := o.Offering.Group()
+	r.Note("ScaledUpGroup", fmt.Sprintf("Scale-up: setting group %s size to %d instead of %d (max: %d)%s", group.Name, o.To, o.From, group.Max, with(o.Offering)))
+	if step := o.StepDown; step != nil {
+		r.Note("SteppedDown", fmt.Sprintf("Stepped down from %s to %s for %d nodes: %s: %s", step.From, o.Offering, o.Nodes, step.Reason, step.Detail))
+		r.stepDowns.WithLabelValues(group.Name, step.From.ID, o.Offering.ID, r.bounded(step.Reason)).Inc()
+	}
+}
+
+// Launched implements launch.Observer.
+func (r *Reporter) Launched(o launch.Order) {
+	group := o.Offering.Group()
+	r.Note("ScaledUpGroup", fmt.Sprintf("Scale-up: group %s size set to %d instead of %d (max: %d)%s", group.Name, o.To, o.From, group.Max, with(o.Offering)))
+	message := fmt.Sprintf("pod triggered scale-up: [{%s %d->%d (max: %d)}]", group.Name, o.From, o.To, group.Max)
+	for _, pod := range o.Pods {
+		r.events.send(reference("Pod", pod), v1.EventTypeNormal, "TriggeredScaleUp", message)
+	}
+	resource, name := r.gpuLabels(o.Offering)
+	r.scaledUp.WithLabelValues(resource, name, "").Add(float64(o.Nodes))
+	if resource != "" {
+		r.scaledUpGPU.WithLabelValues(resource, name).Add(float64(o.Nodes))
+	}
+}
+
+// Refused implements launch.Observer.
+func (r *Reporter) Refused(o launch.Order, cause *cloud.Failure) {
+	r.Warn("FailedToScaleUpGroup", fmt.Sprintf("Scale-up failed for group %s: %v%s", o.Offering.Group().Name, cause, with(o.Offering)))
+	r.countFailure(o.Offering, o.Nodes, cause)
+}
+
+// Failed implements launch.Observer.
+func (r *Reporter) Failed(offering *nodegroup.Offering, nodes int, cause *cloud.Failure) {
+	group, class := offering.Group().Name, "Other"
+	if cause.OutOfResource {
+		class = "OutOfResource"
+	}
+	if cause.Code == cloud.CodeTimeout {
+		r.Warn("ScaleUpTimedOut", fmt.Sprintf("Nodes added to group %s %s%s", group, cause.Message, with(offering)))
+	} else {
+		r.Warn("ScaleUpFailed", fmt.Sprintf("Failed adding %d nodes to group %s due to %s.%s; source errors: %s%s", nodes, group, class, cause.Code, cause.Message, with(offering)))
+	}
+	r.countFailure(offering, nodes, cause)
+}
+
+func (r *Reporter) countFailure(offering *nodegroup.Offering, nodes int, cause *cloud.Failure) {
+	reason := r.bounded(cause.Code)
+	resource, name := r.gpuLabels(offering)
+	r.failedScaleUps.WithLabelValues(reason, resource, name, "").Inc()
+	r.failedCreations.WithLabelValues(reason).Add(float64(nodes))
+	if resource != "" {
+		r.failedGPUScaleUps.WithLabelValues(reason, resource, name).Inc()
+	}
+}
+
+// Deleted implements launch.Observer.
+func (r *Reporter) Deleted(victim cloud.Victim, err error) {
+	switch {
+	case err != nil:
+		r.Warn("DeleteUnregisteredFailed", fmt.Sprintf("Failed to remove node %s: %v", victim.ID, err))
+	case victim.Failed:
+		r.log.V(2).Info("Deleted an instance that could not be created", "instance", victim.ID)
+	default:
+		r.Note("DeleteUnregistered", "Removed unregistered node "+victim.ID)
+		r.unregisteredRemoved.Inc()
+	}
+}
+
+// NotWithdrawn implements launch.Observer.
+func (r *Reporter) NotWithdrawn(group string, err error) {
+	r.Warn("FailedToRevertScaleUp", fmt.Sprintf("Failed to decrease target size for group %s after scale-up timeout: %v", group, err))
+}
+
+// with names the offering where the group's name does not say it all.
+func with(offering *nodegroup.Offering) string {
+	if offering.ID == offering.Group().Name {
+		return ""
+	}
+	return "; offering " + offering.String()
+}

@@ -1,0 +1,103 @@
+package report
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+)
+
+// State is how things stand at the end of a loop.
+type State struct {
+	Snapshot *cluster.Snapshot
+	Fleet    *nodegroup.Fleet
+	Limits   nodegroup.Limits
+	Healthy  bool
+	Now      time.Time
+}
+
+// Publish updates the gauges and the status ConfigMap.
+func (r *Reporter) Publish(state State) {
+	for _, member := range state.Fleet.Members {
+		if member.Err != nil {
+			r.Warn("NodeGroupUnreadable", fmt.Sprintf("Group %s is left alone until the provider can read it: %v", member.ID, member.Err))
+		}
+	}
+	r.publishCluster(state)
+	if r.perGroup {
+		r.publishGroups(state)
+	}
+	if r.status != nil {
+		r.status.publish(state)
+	}
+}
+
+func (m *Metrics) publishCluster(state State) {
+	m.mu.Lock()
+	m.gpuLabel = state.Fleet.GPULabel
+	m.mu.Unlock()
+
+	counts, totals, limits := state.Fleet.Counts(), state.Fleet.Totals(), state.Limits
+	for label, n := range map[string]int{
+		"ready": counts.Ready, "unready": counts.Unready, "notStarted": counts.Starting,
+		"suspended": counts.Suspended, "unregistered": counts.Unregistered, "longUnregistered": counts.Overdue,
+	} {
+		m.nodes.WithLabelValues(label).Set(float64(n))
+	}
+	maxNodes := 0
+	for _, group := range state.Fleet.Groups {
+		maxNodes += group.Max
+	}
+	if limits.MaxNodes > 0 {
+		maxNodes = min(maxNodes, limits.MaxNodes)
+	}
+	m.maxNodes.Set(float64(maxNodes))
+	m.safe.Set(oneIf(state.Healthy))
+	m.groups.WithLabelValues("autoscaled").Set(float64(len(state.Fleet.Groups)))
+	m.groups.WithLabelValues("autoprovisioned").Set(0)
+	m.pending.WithLabelValues("unschedulable").Set(float64(len(state.Snapshot.Pending) - state.Snapshot.Unprocessed))
+	m.pending.WithLabelValues("scheduler_unprocessed").Set(float64(state.Snapshot.Unprocessed))
+	m.cores.Set(float64(totals.MilliCPU) / 1000)
+	m.memory.Set(float64(totals.Memory))
+	m.coreLimits.WithLabelValues("minimum").Set(float64(limits.MilliCPU.Min) / 1000)
+	m.coreLimits.WithLabelValues("maximum").Set(float64(limits.MilliCPU.Max) / 1000)
+	m.memoryLimits.WithLabelValues("minimum").Set(float64(limits.Memory.Min))
+	m.memoryLimits.WithLabelValues("maximum").Set(float64(limits.Memory.Max))
+}
+
+func (m *Metrics) publishGroups(state State) {
+	gone := sets.KeySet(m.backoffCodes)
+	for _, group := range state.Fleet.Groups {
+		gone.Delete(group.Name)
+		m.groupMin.WithLabelValues(group.Name).Set(float64(group.Min))
+		m.groupMax.WithLabelValues(group.Name).Set(float64(group.Max))
+		m.groupTarget.WithLabelValues(group.Name).Set(float64(group.Size()))
+		m.groupHealthy.WithLabelValues(group.Name).Set(oneIf(group.Healthy()))
+
+		current := ""
+		if cause := group.PausedBy(state.Now); cause != nil {
+			current = m.bounded(cause.Code)
+		}
+		m.backoffCodes[group.Name] = sets.New(current).Union(m.backoffCodes[group.Name])
+		for code := range m.backoffCodes[group.Name] {
+			m.groupBackoff.WithLabelValues(group.Name, code).Set(oneIf(code == current && code != ""))
+		}
+	}
+	for name := range gone {
+		delete(m.backoffCodes, name)
+		for _, gauges := range []*prometheus.GaugeVec{m.groupMin, m.groupMax, m.groupTarget, m.groupHealthy, m.groupBackoff} {
+			gauges.DeletePartialMatch(prometheus.Labels{"node_group": name})
+		}
+	}
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
