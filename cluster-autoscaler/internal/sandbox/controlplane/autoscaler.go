@@ -1,0 +1,89 @@
+package controlplane
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"google.golang.org/grpc"
+
+	pb "ladder.local/cluster-autoscaler/internal/cloud/externalgrpc/providerpb"
+	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
+)
+
+func listen(ctx context.Context) (net.Listener, error) {
+	return new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+}
+
+// Start implements sandbox.Stage.
+func (p *Plane) Start(ctx context.Context, cloud *emulator.Cloud, flags []string) error {
+	if p.cloud == nil {
+		listener, err := listen(ctx)
+		if err != nil {
+			return err
+		}
+		p.cloud, p.cloudAddress = grpc.NewServer(), listener.Addr().String()
+		pb.RegisterCloudProviderServer(p.cloud, emulator.Server{Cloud: cloud})
+		go p.cloud.Serve(listener) //nolint:errcheck // It ends with Stop.
+	}
+	config := filepath.Join(p.dir, "cloud-config.yaml")
+	if err := os.WriteFile(config, fmt.Appendf(nil, "address: %s\n", p.cloudAddress), 0o600); err != nil {
+		return err
+	}
+	free, err := listen(ctx)
+	if err != nil {
+		return err
+	}
+	p.address = free.Addr().String()
+	if err := free.Close(); err != nil {
+		return err
+	}
+	// These come last, so that no scenario can point the autoscaler elsewhere.
+	p.autoscaler, err = startProcess(p.dir, filepath.Join(p.bin, "cluster-autoscaler"), slices.Concat(flags, []string{
+		"--cloud-provider=externalgrpc", "--cloud-config=" + config,
+		"--kubeconfig=" + filepath.Join(p.dir, autoscalerConfig), "--address=" + p.address,
+	})...)
+	return err
+}
+
+// Kill implements sandbox.Stage.
+func (p *Plane) Kill() { p.Signal(syscall.SIGKILL) }
+
+// Signal sends the autoscaler a signal, and waits for its exit code.
+func (p *Plane) Signal(signal syscall.Signal) int {
+	if p.autoscaler == nil {
+		return -1
+	}
+	defer func() { p.autoscaler = nil }()
+	return p.autoscaler.signal(signal)
+}
+
+// Metrics implements sandbox.Stage. It is empty while the autoscaler starts.
+func (p *Plane) Metrics(ctx context.Context) string {
+	body, _ := p.Get(ctx, "/metrics")
+	return body
+}
+
+// Get reads one of the autoscaler's HTTP endpoints.
+func (p *Plane) Get(ctx context.Context, path string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+p.address+path, nil)
+	if err != nil {
+		return "", err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s: %s", response.Status, body)
+	}
+	return string(body), err
+}

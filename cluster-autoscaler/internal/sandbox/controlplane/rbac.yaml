@@ -1,0 +1,24 @@
+# The rights that upstream's chart grants, and no others. The sandbox runs the
+# autoscaler with these, and fails if the API server forbids any request.
+cluster:
+- {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, update]}
+- apiGroups: [""]
+  resources: [pods, namespaces, services, replicationcontrollers, persistentvolumes, persistentvolumeclaims, podtemplates, configmaps]
+  verbs: [get, list, watch]
+- {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+- {apiGroups: [""], resources: [pods/status], verbs: [update]}
+- {apiGroups: [""], resources: [events, endpoints], verbs: [create, patch]}
+- {apiGroups: [""], resources: [endpoints], resourceNames: [cluster-autoscaler], verbs: [get, update]}
+- {apiGroups: [apps], resources: [daemonsets, replicasets, statefulsets], verbs: [get, list, watch]}
+- {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch]}
+- {apiGroups: [batch], resources: [jobs], verbs: [patch]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+- apiGroups: [storage.k8s.io]
+  resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+  verbs: [get, list, watch]
+- {apiGroups: [resource.k8s.io], resources: [resourceslices, deviceclasses, resourceclaims], verbs: [get, list, watch]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [cluster-autoscaler], verbs: [get, update]}
+namespace:
+- {apiGroups: [""], resources: [configmaps], verbs: [create]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [get, update, delete]}

@@ -1,0 +1,220 @@
+package emulator
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/kubernetes/pkg/util/taints"
+
+	"ladder.local/cluster-autoscaler/internal/userfile"
+)
+
+const (
+	// GPULabel is the label that the emulated cloud names GPU types by.
+	GPULabel = "sandbox.test/gpu"
+	// groupAnnotation lets the cloud price a template. A label would make
+	// otherwise similar groups differ.
+	groupAnnotation = "sandbox.test/group"
+	defaultBoot     = 2 * time.Second
+)
+
+// Shortage is how a group behaves when it has no stock.
+type Shortage string
+
+// The ways of being out of stock.
+const (
+	// Error lists a failed instance.
+	Error Shortage = "error"
+	// Quota lists an instance that failed for lack of quota.
+	Quota Shortage = "quota"
+	// Refuse fails the whole call.
+	Refuse Shortage = "refuse"
+	// Silent lists an instance that looks as if it were booting.
+	Silent Shortage = "silent"
+	// Unlisted raises the target and lists nothing.
+	Unlisted Shortage = "unlisted"
+)
+
+// Call is a kind of request about one group.
+type Call string
+
+// The calls that can be made to fail.
+const (
+	Read     Call = "read"
+	Increase Call = "increase"
+	Decrease Call = "decrease"
+	Delete   Call = "delete"
+)
+
+// Spec describes a cloud group.
+type Spec struct {
+	Name string `yaml:"name"`
+	Min  int    `yaml:"min"`
+	Max  int    `yaml:"max"`
+	// Size is the nodes at the start. Missing is further target without stock.
+	Size    int `yaml:"size"`
+	Missing int `yaml:"missing"`
+
+	MachineType string            `yaml:"machineType"`
+	Zone        string            `yaml:"zone"`
+	Spot        bool              `yaml:"spot"`
+	Price       float64           `yaml:"price"`
+	Capacity    Resources         `yaml:"capacity"`
+	Allocatable Resources         `yaml:"allocatable"`
+	Labels      map[string]string `yaml:"labels"`
+	// Predicted replaces the resources in the template that the provider serves.
+	Predicted Resources `yaml:"predicted"`
+	// AttachLimits gives the nodes these CSI drivers.
+	AttachLimits map[string]int `yaml:"attachLimits"`
+
+	Boot time.Duration `yaml:"boot"`
+	// GPUDelay is how long a ready node takes to report its GPUs.
+	GPUDelay   time.Duration `yaml:"gpuDelay"`
+	WhenOut    Shortage      `yaml:"whenOut"`
+	ZeroOrMax  bool          `yaml:"zeroOrMax"`
+	Changeable `yaml:",inline"`
+}
+
+// Changeable is what a scenario can also change as it goes. Nil changes nothing.
+type Changeable struct {
+	// Stock is how many more machines there are. At first there is no limit.
+	Stock *int `yaml:"stock"`
+	// Taints are written as key=value:Effect.
+	Taints []string `yaml:"taints"`
+	// Broken calls fail, Hung ones never answer, and Lossy ones take effect and
+	// then lose their reply.
+	Broken []Call `yaml:"broken"`
+	Hung   []Call `yaml:"hung"`
+	Lossy  []Call `yaml:"lossy"`
+	// Throttle refuses this many increases for their rate.
+	Throttle *int `yaml:"throttle"`
+	// Duds is how many of the next machines never register.
+	Duds *int `yaml:"duds"`
+}
+
+// Change alters a group during a scenario.
+type Change struct {
+	Name string `yaml:"name"`
+	// Remove ends this many machines and lowers the target, as an operator would.
+	Remove     int `yaml:"remove"`
+	Changeable `yaml:",inline"`
+}
+
+// Resources are quantities by resource name.
+type Resources map[v1.ResourceName]Quantity
+
+// Quantity reads a Kubernetes quantity.
+type Quantity struct{ resource.Quantity }
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (q *Quantity) UnmarshalYAML(node *yaml.Node) (err error) {
+	if q.Quantity, err = resource.ParseQuantity(node.Value); err != nil {
+		return fmt.Errorf("%q is not a quantity such as 500m or 16Gi", node.Value)
+	}
+	return nil
+}
+
+// Check adds the mistakes in a spec.
+func (s *Spec) Check(path string, found *userfile.Mistakes) {
+	if problems := validation.IsDNS1123Label(s.Name); len(problems) > 0 {
+		found.Add(path+".name", "%q cannot start a node name; use lower-case letters, digits and dashes", s.Name)
+	}
+	if s.Min < 0 || s.Size < 0 || s.Missing < 0 || s.Max < max(1, s.Min) {
+		found.Add(path+".max", "must be at least 1 and at least min, and no size may be negative")
+	}
+	for _, name := range []v1.ResourceName{v1.ResourceCPU, v1.ResourceMemory} {
+		if _, ok := s.Capacity[name]; !ok {
+			found.Add(path+".capacity."+string(name), "missing")
+		}
+	}
+	if known := []Shortage{Error, Quota, Refuse, Silent, Unlisted}; s.WhenOut != "" && !slices.Contains(known, s.WhenOut) {
+		found.Add(path+".whenOut", "%q is none of %q", s.WhenOut, known)
+	}
+	s.Changeable.Check(path, found)
+}
+
+// Check adds the mistakes in a change.
+func (c *Changeable) Check(path string, found *userfile.Mistakes) {
+	if _, _, err := taints.ParseTaints(c.Taints); err != nil {
+		found.Add(path+".taints", "%v; write key=value:NoSchedule", err)
+	}
+	known := []Call{Read, Increase, Decrease, Delete}
+	for _, call := range slices.Concat(c.Broken, c.Hung, c.Lossy) {
+		if !slices.Contains(known, call) {
+			found.Add(path, "the call %q is none of %q", call, known)
+		}
+	}
+}
+
+func (c *Changeable) apply(change Changeable) {
+	for _, n := range []struct {
+		into **int
+		from *int
+	}{{&c.Stock, change.Stock}, {&c.Throttle, change.Throttle}, {&c.Duds, change.Duds}} {
+		if n.from != nil {
+			*n.into = new(*n.from)
+		}
+	}
+	replace(&c.Taints, change.Taints)
+	replace(&c.Broken, change.Broken)
+	replace(&c.Hung, change.Hung)
+	replace(&c.Lossy, change.Lossy)
+}
+
+func replace[T any](list *[]T, with []T) {
+	if with != nil {
+		*list = with
+	}
+}
+
+func (r Resources) list(over v1.ResourceList) v1.ResourceList {
+	list := maps.Clone(over)
+	for name, amount := range r {
+		list[name] = amount.Quantity
+	}
+	return list
+}
+
+// Node is the node that a machine of the group registers.
+func (s *Spec) Node(name string) *v1.Node {
+	labels := map[string]string{v1.LabelHostname: name, v1.LabelOSStable: "linux", v1.LabelArchStable: "amd64"}
+	for key, value := range map[string]string{v1.LabelInstanceTypeStable: s.MachineType, v1.LabelTopologyZone: s.Zone} {
+		if value != "" {
+			labels[key] = value
+		}
+	}
+	if s.Spot {
+		labels["karpenter.sh/capacity-type"] = "spot"
+	}
+	maps.Copy(labels, s.Labels)
+	// Check has reported any that do not parse.
+	parsed, _, _ := taints.ParseTaints(s.Taints)
+	capacity := s.Capacity.list(defaultPods())
+	return &v1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels, Annotations: map[string]string{groupAnnotation: s.Name}},
+		Spec:       v1.NodeSpec{Taints: parsed},
+		Status:     v1.NodeStatus{Capacity: capacity, Allocatable: s.Allocatable.list(capacity)},
+	}
+}
+
+func (s *Spec) template() *v1.Node {
+	node := s.Node(s.Name + "-template")
+	if s.Predicted != nil {
+		node.Status.Capacity, node.Status.Allocatable = s.Predicted.list(defaultPods()), s.Predicted.list(defaultPods())
+	}
+	return node
+}
+
+func defaultPods() v1.ResourceList {
+	return v1.ResourceList{v1.ResourcePods: resource.MustParse("110")}
+}
+
+func (s *Spec) bootTime() time.Duration { return cmp.Or(s.Boot, defaultBoot) }

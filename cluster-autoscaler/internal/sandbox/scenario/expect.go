@@ -1,0 +1,107 @@
+package scenario
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
+)
+
+// Expect is the right outcome of a step.
+type Expect struct {
+	// Within is how soon it must come about, and Stays how long it must last.
+	Within time.Duration  `yaml:"within"`
+	Stays  *time.Duration `yaml:"stays"`
+	// Nodes counts the registered nodes of each cloud group. If it is given, a
+	// group that it leaves out has none.
+	Nodes      map[string]int `yaml:"nodes"`
+	TotalNodes *int           `yaml:"totalNodes"`
+	// Coming counts the target that has no registered node.
+	Coming int `yaml:"coming"`
+	// Pending counts the pods without a node, DaemonSet pods aside.
+	Pending int `yaml:"pending"`
+	// Launched counts every machine started since the scenario began.
+	Launched *int `yaml:"launched"`
+	// Events must have been sent, and NoEvents must not. Each is a part of
+	// "Reason: message".
+	Events   []string `yaml:"events"`
+	NoEvents []string `yaml:"noEvents"`
+	// Metrics and Status are parts of /metrics and of the status ConfigMap.
+	Metrics []string `yaml:"metrics"`
+	Status  []string `yaml:"status"`
+}
+
+// Outcome is how things stand.
+type Outcome struct {
+	Cloud           emulator.View
+	Pods            []*v1.Pod
+	Nodes           []v1.Node
+	Events          []string
+	Metrics, Status string
+}
+
+// Workload counts the pods that have a node and those that wait for one.
+func (o Outcome) Workload() (bound, pending int) {
+	for _, pod := range o.Pods {
+		switch {
+		case cluster.IsDaemon(pod), pod.DeletionTimestamp != nil:
+		case pod.Spec.NodeName == "":
+			pending++
+		default:
+			bound++
+		}
+	}
+	return bound, pending
+}
+
+// Draining lists the nodes that have the deletion taint.
+func (o Outcome) Draining() []string {
+	var names []string
+	for _, node := range o.Nodes {
+		if cluster.HasTaint(&node, cluster.DeletionTaint) {
+			names = append(names, node.Name)
+		}
+	}
+	return names
+}
+
+// Misses lists every way in which the outcome is not the expected one.
+func (e Expect) Misses(o Outcome) []string {
+	var misses []string
+	count := func(what string, got int, want *int) {
+		if want != nil && got != *want {
+			misses = append(misses, fmt.Sprintf("%s: %d, want %d", what, got, *want))
+		}
+	}
+	total, coming := 0, 0
+	for _, g := range o.Cloud.Groups {
+		total, coming = total+g.Running, coming+g.Target-g.Running
+		if e.Nodes != nil {
+			count("nodes in "+g.Spec.Name, g.Running, new(e.Nodes[g.Spec.Name]))
+		}
+	}
+	_, pending := o.Workload()
+	count("nodes", total, e.TotalNodes)
+	count("nodes still to come", coming, &e.Coming)
+	count("pending pods", pending, &e.Pending)
+	count("machines launched", o.Cloud.Launched, e.Launched)
+	count("nodes being drained", len(o.Draining()), new(0))
+
+	has := func(what string, parts, texts []string, want bool) {
+		for _, part := range parts {
+			if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, part) }) != want {
+				misses = append(misses, fmt.Sprintf("%s %q", what, part))
+			}
+		}
+	}
+	has("no event says", e.Events, o.Events, true)
+	has("an event says", e.NoEvents, o.Events, false)
+	has("the metrics lack", e.Metrics, []string{o.Metrics}, true)
+	has("the status lacks", e.Status, []string{o.Status}, true)
+	return misses
+}

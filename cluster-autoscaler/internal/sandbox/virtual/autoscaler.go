@@ -1,0 +1,109 @@
+package virtual
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+
+	"github.com/spf13/pflag"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	clienttesting "k8s.io/client-go/testing"
+
+	"ladder.local/cluster-autoscaler/internal/cli"
+	"ladder.local/cluster-autoscaler/internal/cloud/externalgrpc"
+	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
+)
+
+// process is the autoscaler, wired as in the binary.
+type process struct {
+	handler http.Handler
+	stop    context.CancelFunc
+	exited  chan struct{}
+	// dead cuts the process off from both servers, so that it cannot tidy up.
+	dead atomic.Bool
+}
+
+var errDead = errors.New("the process was killed")
+
+// Start implements sandbox.Stage.
+func (c *Cluster) Start(ctx context.Context, cloud *emulator.Cloud, flags []string) error {
+	set := pflag.NewFlagSet("cluster-autoscaler", pflag.ContinueOnError)
+	config := cli.NewConfig(set)
+	if err := set.Parse(flags); err != nil {
+		return err
+	}
+	autoscaler, err := config.Build(ctx, c.clock)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	p := &process{handler: autoscaler.Handler(), stop: stop, exited: make(chan struct{})}
+	c.autoscaler = p
+
+	client := c.newClient(Link{Lag: c.API.Lag, Intercept: p.throughAPI(c.API)})
+	conn := emulator.Conn{Server: emulator.Server{Cloud: cloud}, Intercept: p.throughCloud(c.Cloud)}
+	provider := externalgrpc.New(conn, externalgrpc.DefaultTimeout, autoscaler.GroupDefaults(), c.clock)
+	go func() {
+		defer close(p.exited)
+		if err := autoscaler.Run(ctx, cli.Clients{Acting: client, Reporting: client, Electing: client}, provider); ctx.Err() == nil {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.faults = append(c.faults, fmt.Sprintf("the autoscaler ended: %v", err))
+		}
+	}()
+	return nil
+}
+
+func (p *process) throughAPI(link Link) func(clienttesting.Action, Request) (runtime.Object, error) {
+	return func(action clienttesting.Action, serve Request) (runtime.Object, error) {
+		if p.dead.Load() {
+			return nil, apierrors.NewBadRequest(errDead.Error())
+		}
+		if link.Intercept == nil {
+			return serve()
+		}
+		return link.Intercept(action, serve)
+	}
+}
+
+func (p *process) throughCloud(next grpc.UnaryServerInterceptor) grpc.UnaryServerInterceptor {
+	return func(ctx context.Context, request any, info *grpc.UnaryServerInfo, serve grpc.UnaryHandler) (any, error) {
+		if p.dead.Load() {
+			return nil, status.Error(codes.Unavailable, errDead.Error())
+		}
+		if next == nil {
+			return serve(ctx, request)
+		}
+		return next(ctx, request, info, serve)
+	}
+}
+
+// Kill implements sandbox.Stage.
+func (c *Cluster) Kill() {
+	if c.autoscaler != nil {
+		c.autoscaler.dead.Store(true)
+	}
+	c.Stop()
+}
+
+// Stop ends the autoscaler as SIGTERM does.
+func (c *Cluster) Stop() {
+	if c.autoscaler != nil {
+		c.autoscaler.stop()
+		<-c.autoscaler.exited
+	}
+}
+
+// Metrics implements sandbox.Stage.
+func (c *Cluster) Metrics(ctx context.Context) string {
+	response := httptest.NewRecorder()
+	c.autoscaler.handler.ServeHTTP(response, httptest.NewRequestWithContext(ctx, http.MethodGet, "/metrics", nil))
+	return response.Body.String()
+}

@@ -1,0 +1,130 @@
+// Package virtual is a cluster in memory: an API server, a scheduler, and
+// controllers for Deployments, DaemonSets and disruption budgets. It waits only
+// on channels and timers, so it runs on the virtual time of testing/synctest.
+package virtual
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/grpc"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/utils/clock"
+
+	"ladder.local/cluster-autoscaler/internal/fit"
+)
+
+// Cluster implements sandbox.Stage.
+type Cluster struct {
+	store
+	// API and Cloud, if set before Start, put faults between the autoscaler and
+	// the two servers.
+	API   Link
+	Cloud grpc.UnaryServerInterceptor
+
+	admin      kubernetes.Interface
+	filters    *fit.Filters
+	dirty      chan struct{}
+	faults     []string
+	autoscaler *process
+}
+
+// New starts a cluster, which runs until ctx ends.
+func New(ctx context.Context, clk clock.Clock) (*Cluster, error) {
+	profiles, err := fit.Profiles("")
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{store: store{clock: clk, tables: map[string]*table{}}, dirty: make(chan struct{}, 1)}
+	if c.filters, err = fit.NewFilters(ctx, profiles); err != nil {
+		return nil, err
+	}
+	c.admin = c.newClient(Link{})
+	go c.control(ctx)
+	return c, nil
+}
+
+func (c *Cluster) control(ctx context.Context) {
+	// Changes of one instant are taken together.
+	const reaction = 10 * time.Millisecond
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-c.dirty:
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-c.clock.After(reaction):
+		}
+		c.mu.Lock()
+		if err := errors.Join(c.runDeployments(), c.runDaemonSets(), c.schedule(ctx)); err != nil {
+			c.faults = append(c.faults, err.Error())
+		}
+		c.runBudgets()
+		c.mu.Unlock()
+	}
+}
+
+// changed wakes the controllers, unless the resource is nothing to them.
+func (c *Cluster) changed(resource string) {
+	if resource == "events" || resource == "leases" || resource == "configmaps" {
+		return
+	}
+	select {
+	case c.dirty <- struct{}{}:
+	default:
+	}
+}
+
+// Client implements sandbox.Stage.
+func (c *Cluster) Client() kubernetes.Interface { return c.admin }
+
+// Virtual implements sandbox.Stage.
+func (c *Cluster) Virtual() bool { return true }
+
+// Faults implements sandbox.Stage.
+func (c *Cluster) Faults() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.faults)
+}
+
+var (
+	clusterKinds    = []string{"Namespace", "Node", "PersistentVolume", "StorageClass", "CSIDriver", "PriorityClass"}
+	namespacedKinds = []string{"Deployment", "DaemonSet", "Pod", "PodDisruptionBudget", "ConfigMap", "PersistentVolumeClaim"}
+)
+
+// Apply implements sandbox.Stage.
+func (c *Cluster) Apply(_ context.Context, manifest runtime.Object) error {
+	kinds, _, err := scheme.Scheme.ObjectKinds(manifest)
+	if err != nil {
+		return err
+	}
+	kind := kinds[0]
+	o, _ := manifest.(object)
+	switch {
+	case slices.Contains(namespacedKinds, kind.Kind):
+		o.SetNamespace(cmp.Or(o.GetNamespace(), metav1.NamespaceDefault))
+	case !slices.Contains(clusterKinds, kind.Kind):
+		return fmt.Errorf("the virtual cluster has no controller for a %s", kind.Kind)
+	}
+	resource, _ := meta.UnsafeGuessKindToResource(kind)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer c.changed(resource.Resource)
+	if err := c.admit(resource.Resource, o); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	return c.update(resource.Resource, o)
+}

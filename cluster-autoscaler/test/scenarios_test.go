@@ -1,0 +1,54 @@
+// Package test plays every scenario in process, on virtual time.
+package test
+
+import (
+	"context"
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/klog/v2"
+	"k8s.io/klog/v2/textlogger"
+	"k8s.io/utils/clock"
+
+	"ladder.local/cluster-autoscaler/internal/sandbox"
+	"ladder.local/cluster-autoscaler/internal/sandbox/scenario"
+	"ladder.local/cluster-autoscaler/internal/sandbox/virtual"
+)
+
+func TestScenarios(t *testing.T) {
+	paths, err := filepath.Glob("scenarios/*.yaml")
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
+	for _, path := range paths {
+		s, err := scenario.Load(path)
+		require.NoError(t, err)
+		t.Run(s.Name, func(t *testing.T) { require.NoError(t, play(t, s)) })
+	}
+}
+
+func TestAWrongOutcomeFailsTheScenario(t *testing.T) {
+	s, err := scenario.Load("scenarios/least-nodes.yaml")
+	require.NoError(t, err)
+	s.Flags = []string{"--expander=least-waste"}
+	require.ErrorContains(t, play(t, s), "nodes in large: 0, want 2")
+}
+
+func play(t *testing.T, s *scenario.Scenario) (result error) {
+	synctest.Test(t, func(t *testing.T) {
+		logger := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(t.Output())))
+		ctx, cancel := context.WithCancel(klog.NewContext(t.Context(), logger))
+		stage, err := virtual.New(ctx, clock.RealClock{})
+		require.NoError(t, err)
+		run, err := sandbox.NewRun(ctx, s, stage, clock.RealClock{}, t.TempDir(), t.Output())
+		require.NoError(t, err)
+		result = run.Play(ctx)
+		stage.Stop()
+		cancel()
+		// The bubble fails the test if a goroutine is still there after this.
+		time.Sleep(time.Minute)
+	})
+	return result
+}
