@@ -24,7 +24,7 @@ const (
 	Unlisted     Cause = "type not listed in the node groups file"
 	NoGroups     Cause = "the provider has no node groups"
 	UsesDRA      Cause = "it has DRA resource claims, which are not simulated yet"
-	WouldStrand  Cause = "another node would not let more pods bind"
+	WouldStrand  Cause = "too small for its share of the topology spread"
 	// planFull only puts a pod off until the next plan, so it is never reported.
 	planFull Cause = "max nodes per scale-up reached"
 )

@@ -88,7 +88,7 @@ func (r *run) groupCauses(c *class, group *nodegroup.Group) []Cause {
 				}
 			case refusal != "":
 				obstacles = append(obstacles, refusal)
-			case !r.vetoed:
+			case r.deadEnds[o]:
 				obstacles = append(obstacles, WouldStrand)
 			default:
 				obstacles = append(obstacles, FilteredOut)

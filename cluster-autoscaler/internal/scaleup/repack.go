@@ -51,7 +51,7 @@ func bySize(a, b *offer) int {
 // could go to, other nodes. If not, first fit leaves nothing to improve.
 func (r *run) contended(o *offer, present []*offer) bool {
 	return slices.ContainsFunc(r.classes, func(c *class) bool {
-		return c.may(o) && (c.probe.Patient() || slices.ContainsFunc(present, func(other *offer) bool { return other != o && c.may(other) }))
+		return c.may(o) && (c.probe.Patient() || c.pods[0].Repels() || slices.ContainsFunc(present, func(other *offer) bool { return other != o && c.may(other) }))
 	})
 }
 
@@ -76,13 +76,13 @@ func (r *run) bestOf(strategies []func() *layout) *layout {
 }
 
 // offerByOffer fills one offer's nodes at a time, as the rounds do. Pods that
-// no later offer could take go first.
+// no later offer could take go first, and those that mind their neighbours.
 func (r *run) offerByOffer(order []*offer, hosts map[*offer][]*host) *layout {
 	l := r.base.fork()
 	for i, o := range order {
 		l.hosts = append(l.hosts, hosts[o]...)
 		l.fill(packingOrder(l.waiting(r.classes, func(c *class) bool { return c.may(o) }), o.template, func(c *class) int {
-			if slices.ContainsFunc(order[i+1:], c.may) && !c.probe.Patient() {
+			if slices.ContainsFunc(order[i+1:], c.may) && !c.probe.Patient() && !c.pods[0].Repels() {
 				return 1
 			}
 			return 0

@@ -31,7 +31,6 @@ func (r *run) rounds(ctx context.Context, l *layout) bool {
 		}
 		choice := r.Chain.Choose(ctx, r.decision, choices)
 		if choice == nil {
-			r.vetoed = r.vetoed || len(choices) > 0
 			break
 		}
 		placedBefore := len(l.placements)

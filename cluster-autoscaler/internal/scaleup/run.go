@@ -33,6 +33,8 @@ type run struct {
 	baseMark fit.Mark
 
 	attempt
+	// shunned offers get no nodes at all.
+	shunned map[*offer]bool
 	// assuming counts domains without a node as empty.
 	assuming bool
 	// triedUpTo admits the offers that last failed no later than this.
@@ -43,8 +45,8 @@ type run struct {
 type attempt struct {
 	// tight groups put serving the pods before their order of preference.
 	tight map[*nodegroup.Group]bool
-	// shunned offers get no nodes.
-	shunned map[*offer]bool
+	// deadEnds get no nodes for the sake of spreading classes.
+	deadEnds map[*offer]bool
 
 	// picked lists the offers in the order in which they first won.
 	picked []*offer
@@ -52,8 +54,6 @@ type attempt struct {
 	floor      map[*offer]int
 	overpriced map[*offer]bool
 	nearMisses []NearMiss
-	// vetoed is set once the chain has turned down every option of a round.
-	vetoed bool
 }
 
 func (p *Planner) newRun(ctx context.Context, in Input, pods []*v1.Pod) (*run, error) {
@@ -109,7 +109,7 @@ func (r *run) available(o *offer) bool { return !r.shunned[o] && r.budget.refusa
 // An offer that has failed while the pod waited stands back until the others
 // have had their turn: a silent one could else come round again for ever.
 func (r *run) mayOpen(l *layout, c *class, o *offer) bool {
-	if !c.may(o) || r.shunned[o] || o.closed != "" {
+	if !c.may(o) || r.shunned[o] || o.closed != "" || r.deadEnds[o] && c.probe.Spreads() {
 		return false
 	}
 	failed := o.Backoff.Since

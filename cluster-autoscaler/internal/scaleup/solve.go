@@ -8,10 +8,6 @@ import (
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 )
 
-// patience is how often growing may fail to place one more pod before the
-// nodes that it added are taken back.
-const patience = 3
-
 // solve plans by preference. If that leaves pods behind in a way that another
 // course might avoid, it tries that too, and keeps whichever serves more.
 func (r *run) solve(ctx context.Context) {
@@ -35,7 +31,7 @@ func (r *run) solve(ctx context.Context) {
 }
 
 func (r *run) try(ctx context.Context, a attempt) *layout {
-	r.attempt = attempt{tight: a.tight, shunned: a.shunned, floor: map[*offer]int{}, overpriced: map[*offer]bool{}}
+	r.attempt = attempt{tight: a.tight, deadEnds: a.deadEnds, floor: map[*offer]int{}, overpriced: map[*offer]bool{}}
 	r.setPlanned(make([]int, len(r.offers)))
 	if r.EnforceMin {
 		r.raiseToMinimum()
@@ -48,18 +44,18 @@ func (r *run) try(ctx context.Context, a attempt) *layout {
 	return l
 }
 
-// grow plans nodes until repacking leaves no pod that another node could help.
-// The layout that it returns is good for its counts only.
+// grow plans nodes until repacking leaves no pod that another node could take.
+// That comes about, because a pod that an empty node would take is never left
+// over beside one. The layout that it returns is good for its counts only.
 func (r *run) grow(ctx context.Context) *layout {
 	l := r.repack(false)
-	best, planned := l.fork(), slices.Clone(r.budget.planned)
-	for stalls := 0; stalls < patience && l.placed < r.pods && r.extend(ctx, l); stalls++ {
-		if l = r.repack(false); l.placed > best.placed {
-			best, planned, stalls = l.fork(), slices.Clone(r.budget.planned), -1
+	for range r.pods {
+		if l.placed == r.pods || !r.extend(ctx, l) {
+			break
 		}
+		l = r.repack(false)
 	}
-	r.setPlanned(planned)
-	return best
+	return l
 }
 
 // extend runs rounds, first with the offers that the pods have not tried yet,
@@ -147,15 +143,15 @@ func covers(served, baseline []int) bool {
 // shunDeadEnds does without domains that the plan would open and then could not
 // fill. A spreading class can grow nowhere beyond its smallest domain.
 func (r *run) shunDeadEnds(l *layout) (attempt, bool) {
-	shunned := map[*offer]bool{}
+	deadEnds := map[*offer]bool{}
 	for _, c := range l.waiting(r.spread, anyClass) {
 		for _, o := range r.picked {
 			if c.may(o) && o.settled == 0 && r.budget.refusal(o) == GroupFull {
-				shunned[o] = true
+				deadEnds[o] = true
 			}
 		}
 	}
-	return attempt{tight: r.tight, shunned: shunned}, len(shunned) > 0
+	return attempt{tight: r.tight, deadEnds: deadEnds}, len(deadEnds) > 0
 }
 
 // raiseToMinimum plans the nodes that groups lack, before any pod is looked at.

@@ -1,0 +1,70 @@
+package testkit
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/go-logr/logr"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes/fake"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/backend/cache"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/nodevolumelimits"
+	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
+	"k8s.io/kubernetes/pkg/scheduler/metrics"
+
+	"ladder.local/cluster-autoscaler/internal/fit"
+)
+
+var initMetrics = sync.OnceFunc(metrics.InitMetrics)
+
+// Oracle judges placements with kube-scheduler's own snapshot, built afresh for
+// each question. It shares no state and no shortcut with package fit.
+type Oracle struct {
+	framework framework.Framework
+	lister    *struct{ fwk.SharedLister }
+	// Nodes and Pods are the cluster. The pods are all bound.
+	Nodes []*v1.Node
+	Pods  []*v1.Pod
+}
+
+// NewOracle returns an oracle with the default profile and an empty cluster.
+func NewOracle(ctx context.Context) (*Oracle, error) {
+	initMetrics()
+	profiles, err := fit.Profiles("")
+	if err != nil {
+		return nil, err
+	}
+	o := &Oracle{lister: &struct{ fwk.SharedLister }{}}
+	factory := informers.NewSharedInformerFactory(fake.NewClientset(), 0)
+	o.framework, err = frameworkruntime.NewFramework(ctx, plugins.NewInTreeRegistry(), &profiles[0],
+		frameworkruntime.WithInformerFactory(factory), frameworkruntime.WithSnapshotSharedLister(o.lister),
+		frameworkruntime.WithSharedCSIManager(nodevolumelimits.NewCSIManager(factory.Storage().V1().CSINodes().Lister())))
+	return o, err
+}
+
+// Refusal is why the filters keep a pod off a node, or "" if they let it on.
+func (o *Oracle) Refusal(ctx context.Context, pod *v1.Pod, node string) string {
+	ctx = logr.NewContext(ctx, logr.Discard())
+	o.lister.SharedLister = cache.NewSnapshot(o.Pods, o.Nodes)
+	info, err := o.lister.NodeInfos().Get(node)
+	if err != nil {
+		return err.Error()
+	}
+	state := framework.NewCycleState()
+	if _, status, _ := o.framework.RunPreFilterPlugins(ctx, state, pod); !status.IsSuccess() {
+		return status.Message()
+	}
+	return o.framework.RunFilterPlugins(ctx, state, pod, info).Message()
+}
+
+// Bind puts a pod on a node, and takes it off the one it was on.
+func (o *Oracle) Bind(pod *v1.Pod, node string) {
+	pod = pod.DeepCopy()
+	pod.Spec.NodeName = node
+	o.Pods = append(slices.DeleteFunc(o.Pods, func(other *v1.Pod) bool { return other.UID == pod.UID }), pod)
+}
