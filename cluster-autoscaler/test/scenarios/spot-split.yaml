@@ -1,8 +1,8 @@
 # Retold from https://github.com/kubernetes-sigs/karpenter/issues/725
 version: v1
 about: >-
-  Two pods fill a 24xlarge. Spot 24xlarge is out of stock, so each pair gets two spot 12xlarge, not one on-
-  demand 24xlarge.
+  Two pods fill a 24xlarge. Spot 24xlarge is out of stock, so each pair gets two spot 12xlarge, not one
+  on-demand 24xlarge.
 real: true
 flags:
 - --expander=prefer-spot,least-nodes

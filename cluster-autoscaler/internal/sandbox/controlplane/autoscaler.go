@@ -47,7 +47,7 @@ func (p *Plane) Start(ctx context.Context, cloud *emulator.Cloud, flags []string
 	// These come last, so that no scenario can point the autoscaler elsewhere.
 	p.autoscaler, err = startProcess(p.dir, filepath.Join(p.bin, "cluster-autoscaler"), slices.Concat(flags, []string{
 		"--cloud-provider=externalgrpc", "--cloud-config=" + config,
-		"--kubeconfig=" + filepath.Join(p.dir, autoscalerConfig), "--address=" + p.address,
+		"--kubeconfig=" + p.AutoscalerKubeconfig(), "--address=" + p.address,
 	})...)
 	return err
 }

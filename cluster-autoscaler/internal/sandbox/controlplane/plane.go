@@ -140,11 +140,14 @@ func (p *Plane) startAPI(etcdPath, serverPath string) error {
 	kubeconfig, err := user.KubeConfig()
 	return errors.Join(err,
 		os.WriteFile(p.Kubeconfig(), p.environment.KubeConfig, 0o600),
-		os.WriteFile(filepath.Join(p.dir, autoscalerConfig), kubeconfig, 0o600))
+		os.WriteFile(p.AutoscalerKubeconfig(), kubeconfig, 0o600))
 }
 
 // Kubeconfig is the path of a kubeconfig with full rights.
 func (p *Plane) Kubeconfig() string { return filepath.Join(p.dir, adminConfig) }
+
+// AutoscalerKubeconfig is the path of a kubeconfig with upstream's RBAC rules.
+func (p *Plane) AutoscalerKubeconfig() string { return filepath.Join(p.dir, autoscalerConfig) }
 
 // Client implements sandbox.Stage.
 func (p *Plane) Client() kubernetes.Interface { return p.client }

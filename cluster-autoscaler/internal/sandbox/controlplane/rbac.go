@@ -23,7 +23,7 @@ import (
 const (
 	autoscalerUser = "cluster-autoscaler"
 	auditLog       = "audit.log"
-	auditPolicy    = `{apiVersion: audit.k8s.io/v1, kind: Policy, omitStages: [RequestReceived], rules: [{level: Metadata, users: [` + autoscalerUser + `]}]}`
+	auditPolicy    = "apiVersion: audit.k8s.io/v1\nkind: Policy\nomitStages: [RequestReceived]\nrules: [{level: Metadata, users: [" + autoscalerUser + "]}]\n"
 )
 
 //go:embed rbac.yaml
