@@ -12,17 +12,22 @@ import (
 
 	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/drain"
 	"ladder.local/cluster-autoscaler/internal/expander"
 	"ladder.local/cluster-autoscaler/internal/fit"
 	"ladder.local/cluster-autoscaler/internal/launch"
 	"ladder.local/cluster-autoscaler/internal/loop"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 	"ladder.local/cluster-autoscaler/internal/report"
+	"ladder.local/cluster-autoscaler/internal/scaledown"
 	"ladder.local/cluster-autoscaler/internal/scaleup"
 )
 
 // Autoscaler is everything that can be built and checked without a cluster.
 type Autoscaler struct {
+	// Decided, if set before Run, sees each loop's decision.
+	Decided func(*loop.Decision)
+
 	config  *Config
 	clock   clock.Clock
 	groups  *loop.GroupsFile
@@ -38,6 +43,7 @@ func (c *Config) Build(ctx context.Context, clk clock.Clock) (*Autoscaler, error
 	}
 	c.fleet.Taints.Startup = slices.Concat(c.fleet.Taints.Startup, c.oldStartup)
 	c.loop.Tolerance, c.remote.Clock = c.fleet.Tolerance, clk
+	c.shareShrinkSettings()
 	if c.balancing {
 		c.scaleUp.Balance = &c.balance
 	}
@@ -113,7 +119,11 @@ func (a *Autoscaler) loop(ctx context.Context, clients Clients, provider cloud.P
 		Watcher:  cluster.NewWatcher(clients.Acting, c.pods, a.clock),
 		Builder:  nodegroup.NewBuilder(c.fleet),
 		Tracker:  launch.NewTracker(provider, registeredIn(clients.Acting), reporter, a.clock, c.launch),
-		Reporter: reporter, Health: a.health,
+		Reporter: reporter, Health: a.health, Decided: a.Decided,
+	}
+	l.Drainer = drain.New(clients.Acting, l.Watcher, l.Tracker, reporter, a.clock, c.drain)
+	if c.shrinks {
+		l.ScaleDown = &scaledown.Planner{Filters: a.planner.Filters, Settings: c.scaleDown}
 	}
 	if err := l.Watcher.Start(ctx); err != nil {
 		return err

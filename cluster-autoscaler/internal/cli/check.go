@@ -28,6 +28,8 @@ func (c *Config) check() error {
 		}
 	}
 	switch e := c.election; {
+	case len(c.drain.Bands) > 0 && c.flags.Changed(graceFlag):
+		return fmt.Errorf("--%s sets each band's grace period, so leave out --%s", bandsFlag, graceFlag)
 	case c.launch.Backoff.Max < c.launch.Backoff.Initial:
 		return errors.New("--max-node-group-backoff-duration must be at least --initial-node-group-backoff-duration")
 	case e.enabled && e.lease <= e.renew:
@@ -58,6 +60,15 @@ func (c *Config) notices(chain *expander.Chain) []string {
 	}
 	if !chain.Has(expander.PreferSpot) && c.groupsFile == "" {
 		idle("it needs --node-groups-config or the prefer-spot expander", "fallback-timeout")
+	}
+	if !c.shrinks {
+		idle("--scale-down-enabled is off", "return-to-spot")
+	}
+	if !c.scaleDown.Climb.ToSpot && c.groupsFile == "" {
+		idle("it needs --return-to-spot, or returnToPreferred in --node-groups-config", "max-replacements-per-group", "replacement-min-node-age")
+	}
+	if c.drain.DynamicDelay {
+		idle("the delay is dynamic", "node-delete-delay-after-taint")
 	}
 	comparing := []string{
 		balance.MemoryFlag, "memory-difference-ratio", balance.CPUFlag, "cpu-difference-ratio",

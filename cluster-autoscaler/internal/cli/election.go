@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -12,9 +11,11 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	"ladder.local/cluster-autoscaler/internal/drain"
 )
 
-var errLeaseLost = errors.New("lost the Lease; exiting so that only the new leader acts")
+var errLeaseLost = fmt.Errorf("lost the Lease: %w", drain.ErrSuperseded)
 
 type electionSettings struct {
 	enabled             bool

@@ -8,11 +8,13 @@ import (
 
 	"ladder.local/cluster-autoscaler/internal/balance"
 	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/drain"
 	"ladder.local/cluster-autoscaler/internal/expander"
 	"ladder.local/cluster-autoscaler/internal/launch"
 	"ladder.local/cluster-autoscaler/internal/loop"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 	"ladder.local/cluster-autoscaler/internal/report"
+	"ladder.local/cluster-autoscaler/internal/scaledown"
 	"ladder.local/cluster-autoscaler/internal/scaleup"
 )
 
@@ -44,6 +46,11 @@ type Config struct {
 	launch     launch.Settings
 	balancing  bool
 	balance    balance.Rules
+
+	shrinks      bool
+	scaleDown    scaledown.Settings
+	drain        drain.Settings
+	graceSeconds int
 }
 
 // NewConfig returns the defaults, and adds the flags that change them to set.
@@ -57,6 +64,8 @@ func NewConfig(set *pflag.FlagSet) *Config {
 	c.scaleUpFlags(c.flags)
 	c.launchFlags(c.flags)
 	c.balanceFlags(c.flags)
+	c.scaleDownFlags(c.flags)
+	c.drainFlags(c.flags)
 	c.idleFlags(c.flags)
 	return c
 }

@@ -70,3 +70,10 @@ func ComesWithNode(pod *v1.Pod) bool { return IsDaemon(pod) || IsMirror(pod) }
 func ComparePods(a, b *v1.Pod) int {
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
+
+// Unbound returns a running pod as its replacement will look to the scheduler.
+func Unbound(pod *v1.Pod) *v1.Pod {
+	copied := *pod
+	copied.Spec.NodeName, copied.DeletionTimestamp, copied.Status = "", nil, v1.PodStatus{}
+	return &copied
+}

@@ -6,12 +6,14 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
@@ -98,4 +100,35 @@ func NewSnapshot(nodes []*v1.Node, pods []*v1.Pod, objects Objects, rules PodRul
 		slices.SortFunc(node.Pods, ComparePods)
 	}
 	return s
+}
+
+// Draining returns the snapshot as it will be once the nodes are drained: their
+// pods are pending, as if created now. It changes nothing in s.
+func (s *Snapshot) Draining(nodes sets.Set[string], now time.Time) *Snapshot {
+	if nodes.Len() == 0 {
+		return s
+	}
+	drained := *s
+	drained.Nodes, drained.Pending = slices.Clone(s.Nodes), slices.Clone(s.Pending)
+	for i, node := range s.Nodes {
+		if !nodes.Has(node.Name) {
+			continue
+		}
+		// The cache may not show the taint yet.
+		cordoned := *node.Node
+		cordoned.Spec.Unschedulable = true
+		cordoned.Spec.Taints = append(slices.Clip(node.Spec.Taints), v1.Taint{Key: DeletionTaint, Effect: v1.TaintEffectNoSchedule})
+		drained.Nodes[i] = &Node{Node: &cordoned, CSI: node.CSI}
+		for _, pod := range node.Pods {
+			if ComesWithNode(pod) || pod.DeletionTimestamp != nil || metav1.GetControllerOfNoCopy(pod) == nil {
+				drained.Nodes[i].Pods = append(drained.Nodes[i].Pods, pod)
+				continue
+			}
+			pod = Unbound(pod)
+			pod.CreationTimestamp = metav1.NewTime(now)
+			drained.Pending = append(drained.Pending, pod)
+		}
+	}
+	slices.SortFunc(drained.Pending, ComparePods)
+	return &drained
 }

@@ -126,13 +126,25 @@ func (w *Watcher) BatchCloses() (time.Time, bool) { return w.arrivals.closes() }
 // Nodes lists the nodes in no order.
 func (w *Watcher) Nodes() []*v1.Node { return list[*v1.Node](w.nodes) }
 
+// Node returns a node, or nil.
+func (w *Watcher) Node(name string) *v1.Node {
+	item, _, _ := w.nodes.GetStore().GetByKey(name)
+	node, _ := item.(*v1.Node)
+	return node
+}
+
+// Objects returns everything but the nodes and the pods.
+func (w *Watcher) Objects() *Objects {
+	objects := &Objects{}
+	for _, fill := range w.objects {
+		fill(objects)
+	}
+	return objects
+}
+
 // Snapshot returns the cluster as it is now.
 func (w *Watcher) Snapshot() *Snapshot {
-	var objects Objects
-	for _, fill := range w.objects {
-		fill(&objects)
-	}
-	s := NewSnapshot(w.Nodes(), list[*v1.Pod](w.pods), objects, w.rules)
+	s := NewSnapshot(w.Nodes(), list[*v1.Pod](w.pods), *w.Objects(), w.rules)
 	s.Arriving = w.arrivals.hold(s.Pending, w.clock.Now())
 	return s
 }

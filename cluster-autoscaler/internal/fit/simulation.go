@@ -141,6 +141,19 @@ func (s *Simulation) Place(pod *Pod, node *Node) {
 	})
 }
 
+// Evict takes a pod off a node in the simulation.
+func (s *Simulation) Evict(pod *Pod, node *Node) {
+	if node.info.RemovePod(logr.Discard(), pod.Pod) != nil {
+		return
+	}
+	repeller := min(1, len(pod.info.RequiredAntiAffinityTerms))
+	s.changed(-repeller)
+	s.undo = append(s.undo, func() {
+		node.info.AddPodInfo(pod.info)
+		s.changed(repeller)
+	})
+}
+
 func (s *Simulation) changed(repellers int) {
 	s.version++
 	if repellers != 0 {

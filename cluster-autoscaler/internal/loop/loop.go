@@ -14,10 +14,12 @@ import (
 
 	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/drain"
 	"ladder.local/cluster-autoscaler/internal/expander"
 	"ladder.local/cluster-autoscaler/internal/launch"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 	"ladder.local/cluster-autoscaler/internal/report"
+	"ladder.local/cluster-autoscaler/internal/scaledown"
 	"ladder.local/cluster-autoscaler/internal/scaleup"
 )
 
@@ -32,6 +34,9 @@ type Settings struct {
 	// FromZero keeps the loop working when the cluster has no ready node.
 	FromZero  bool
 	Tolerance nodegroup.Tolerance
+	// TimerLifetime is the age past which an unneeded timer is not taken over
+	// from an earlier process. Zero is no limit.
+	TimerLifetime time.Duration
 }
 
 // Loop ties the parts together.
@@ -45,18 +50,40 @@ type Loop struct {
 	// PriorityConfigMap is nil unless the priority expander is in the chain.
 	PriorityConfigMap func() *v1.ConfigMap
 	ScaleUp           *scaleup.Planner
-	Tracker           *launch.Tracker
-	Reporter          *report.Reporter
-	Health            *report.Health
+	// ScaleDown is nil when scale-down is off.
+	ScaleDown *scaledown.Planner
+	Tracker   *launch.Tracker
+	Drainer   *drain.Drainer
+	Reporter  *report.Reporter
+	Health    *report.Health
+	// Decided, if set, sees each decision once it has been acted on.
+	Decided func(*Decision)
 
 	priorities priorities
 	podPrices  podPrices
+	shrinking
+}
+
+// Decision is what one loop saw and planned.
+type Decision struct {
+	Now time.Time
+	// Drained is the Snapshot with the pods of the nodes being removed as
+	// pending, which is what scale-up plans for.
+	Snapshot, Drained *cluster.Snapshot
+	Fleet             *nodegroup.Fleet
+	Up                *scaleup.Plan
+	// Down is nil when scale-down is off.
+	Down *scaledown.Plan
+
+	flight scaledown.InFlight
+	facts  expander.Facts
 }
 
 // Run loops until ctx ends. It returns an error only for a mistake in the
 // configuration that the first look at the cloud reveals.
 func (l *Loop) Run(ctx context.Context) error {
 	defer l.Tracker.Wait()
+	defer l.Drainer.Wait()
 	for ctx.Err() == nil {
 		started := l.Clock.Now()
 		l.Health.LoopStarted()
@@ -81,32 +108,53 @@ func (l *Loop) Run(ctx context.Context) error {
 
 func (l *Loop) once(ctx context.Context) (report.ErrorType, error) {
 	l.Tracker.Collect()
+	d := &Decision{flight: l.Drainer.InFlight()}
 	refreshed := l.time(report.PhaseRefresh)
 	state, err := l.Provider.Read(ctx, l.Watcher.Nodes())
 	refreshed()
 	// The snapshot is taken even so, which closes the batch that woke us.
 	observed := l.time(report.PhaseState)
-	snapshot, now := l.Watcher.Snapshot(), l.Clock.Now()
+	d.Snapshot, d.Now = l.Watcher.Snapshot(), l.Clock.Now()
 	if err != nil {
 		return report.CloudError, fmt.Errorf("reading the cloud: %w", err)
 	}
-	fleet := l.Builder.Build(state, snapshot, l.Groups.current, now)
-	if err := l.Groups.reload(fleet, l.Reporter); err != nil {
+	d.Fleet = l.Builder.Build(state, d.Snapshot, l.Groups.current, d.Now)
+	if err := l.Groups.reload(d.Fleet, l.Reporter); err != nil {
 		return report.InternalError, err
 	}
-	l.Tracker.Reconcile(ctx, fleet, now)
+	l.Tracker.Reconcile(ctx, d.Fleet, d.Now)
+	l.recall(d.Fleet, d.Now)
+	l.Drainer.Recover(ctx, d.Fleet, d.flight, l.ScaleDown != nil)
 	observed()
 
-	status := report.State{Snapshot: snapshot, Fleet: fleet, Limits: l.ScaleUp.Limits, Healthy: l.healthy(fleet), Now: now}
-	defer func() { l.Reporter.Publish(status) }()
-	if !status.Healthy {
-		return "", nil
+	healthy := l.healthy(d.Fleet)
+	if !healthy || l.ScaleDown == nil {
+		l.memory.Unneeded = nil
 	}
-	l.Reporter.Active(report.Autoscaling, now)
-	if err := l.scaleUp(ctx, snapshot, fleet, now); err != nil {
-		return report.InternalError, fmt.Errorf("planning the scale-up: %w", err)
+	if healthy {
+		err = l.act(ctx, d)
 	}
-	return "", nil
+	l.Drainer.Mark(ctx, d.Fleet, l.memory)
+	l.Reporter.Publish(report.State{
+		Snapshot: d.Snapshot, Fleet: d.Fleet, Limits: l.ScaleUp.Limits, Unneeded: l.memory.Unneeded, Healthy: healthy, Now: d.Now,
+	})
+	return report.InternalError, err
+}
+
+func (l *Loop) act(ctx context.Context, d *Decision) error {
+	l.Reporter.Active(report.Autoscaling, d.Now)
+	if err := l.scaleUp(ctx, d); err != nil {
+		return fmt.Errorf("planning the scale-up: %w", err)
+	}
+	if l.ScaleDown == nil {
+		l.memory.Replacements = nil
+	} else if err := l.scaleDown(ctx, d); err != nil {
+		return fmt.Errorf("planning the scale-down: %w", err)
+	}
+	if l.Decided != nil {
+		l.Decided(d)
+	}
+	return nil
 }
 
 func (l *Loop) healthy(fleet *nodegroup.Fleet) bool {
@@ -125,23 +173,26 @@ func (l *Loop) healthy(fleet *nodegroup.Fleet) bool {
 	return false
 }
 
-func (l *Loop) scaleUp(ctx context.Context, snapshot *cluster.Snapshot, fleet *nodegroup.Fleet, now time.Time) error {
+func (l *Loop) scaleUp(ctx context.Context, d *Decision) (err error) {
 	defer l.time(report.PhaseScaleUp)()
-	l.Reporter.Active(report.ScalingUp, now)
-	in := scaleup.Input{Snapshot: snapshot, Fleet: fleet, Now: now, Seed: rand.Uint64()}
+	l.Reporter.Active(report.ScalingUp, d.Now)
+	d.Drained = d.Snapshot.Draining(d.flight.Nodes, d.Now)
 	if l.PriorityConfigMap != nil {
-		in.Priorities = l.priorities.update(l.PriorityConfigMap(), fleet, l.Reporter)
+		d.facts.Priorities = l.priorities.update(l.PriorityConfigMap(), d.Fleet, l.Reporter)
 	}
 	if pricer, ok := l.Provider.(cloud.PodPricer); ok && l.ScaleUp.Chain.Has(expander.Price) {
-		in.PodPrices = l.podPrices.update(ctx, pricer, snapshot.Pending)
+		d.facts.PodPrices = l.podPrices.update(ctx, pricer, d.Drained.Pending)
 	}
-	plan, err := l.ScaleUp.Plan(ctx, in)
+	d.Up, err = l.ScaleUp.Plan(ctx, scaleup.Input{Snapshot: d.Drained, Fleet: d.Fleet, Facts: d.facts, Now: d.Now, Seed: rand.Uint64()})
 	if err != nil {
 		return err
 	}
-	l.Tracker.Launch(ctx, plan.Launches)
-	l.Tracker.GiveUp(fleet, plan.GiveUp, now)
-	l.Reporter.Planned(plan, l.ScaleUp.Limits)
+	l.Tracker.Launch(ctx, d.Up.Launches)
+	l.Tracker.GiveUp(d.Fleet, d.Up.GiveUp, d.Now)
+	for _, launch := range d.Up.Launches {
+		l.added[launch.Offering.Group().Name] = d.Now
+	}
+	l.Reporter.Planned(d.Up, l.ScaleUp.Limits)
 	return nil
 }
 
@@ -163,6 +214,7 @@ func (l *Loop) wait(ctx context.Context) {
 			continue
 		case <-l.Clock.After(due.Sub(l.Clock.Now())):
 		case <-l.Tracker.Finished():
+		case <-l.Drainer.Finished():
 		case <-ctx.Done():
 		}
 		return

@@ -50,7 +50,7 @@ func (f *Fleet) Arrange(file *File) {
 }
 
 func (f *Fleet) declare(d Declaration) {
-	group := &Group{Name: d.Name, Min: d.MinSize, Declared: true}
+	group := &Group{Name: d.Name, Min: d.MinSize, Declared: true, ReturnToPreferred: d.ReturnToPreferred}
 	for _, member := range f.Members {
 		if !d.includes(member) {
 			continue

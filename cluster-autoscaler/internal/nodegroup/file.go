@@ -31,6 +31,8 @@ type Declaration struct {
 	Selector      map[string]string `yaml:"selector"`
 	MachineTypes  []string          `yaml:"machineTypes"`
 	CapacityTypes []string          `yaml:"capacityTypes"`
+
+	ReturnToPreferred bool `yaml:"returnToPreferred"`
 }
 
 // Validate implements userfile.Validator.

@@ -31,7 +31,9 @@ type Group struct {
 	MaxMilliCPU int64
 	// Declared groups come from the node groups file.
 	Declared bool
-	Members  []*Member
+	// ReturnToPreferred has nodes replaced once a higher rung has stock.
+	ReturnToPreferred bool
+	Members           []*Member
 	// Rungs are the offerings that may grow, most preferred first. Those of one
 	// rung are level.
 	Rungs [][]*Offering

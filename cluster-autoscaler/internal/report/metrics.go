@@ -43,6 +43,8 @@ type Metrics struct {
 	failedCreations                        *prometheus.CounterVec
 	unregisteredRemoved                    prometheus.Counter
 
+	shrinkMetrics
+
 	mu       sync.Mutex
 	leading  bool
 	gpuLabel string
@@ -77,6 +79,7 @@ func NewMetrics(perGroup bool) *Metrics {
 	m.defineState(s)
 	m.defineLoop(s)
 	m.defineScaleUp(s)
+	m.define(s)
 	return m
 }
 
@@ -163,12 +166,16 @@ const (
 	LoopSucceeded Activity = "mainSuccessful"
 	Autoscaling   Activity = "autoscaling"
 	ScalingUp     Activity = "scaleUp"
+	ScalingDown   Activity = "scaleDown"
 
-	PhaseLoop    Phase = "main"
-	PhaseWait    Phase = "loopWait"
-	PhaseRefresh Phase = "cloudProviderRefresh"
-	PhaseState   Phase = "updateClusterState"
-	PhaseScaleUp Phase = "scaleUp"
+	PhaseLoop      Phase = "main"
+	PhaseWait      Phase = "loopWait"
+	PhaseRefresh   Phase = "cloudProviderRefresh"
+	PhaseState     Phase = "updateClusterState"
+	PhaseScaleUp   Phase = "scaleUp"
+	PhaseScaleDown Phase = "scaleDown"
+	PhaseUnneeded  Phase = "findUnneeded"
+	phaseDeletion  Phase = "scaleDown:nodeDeletion"
 
 	CloudError    ErrorType = "cloudProviderError"
 	InternalError ErrorType = "internalError"

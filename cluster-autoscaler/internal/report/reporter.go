@@ -29,6 +29,8 @@ type Reporter struct {
 	events *events
 	// status is nil when the status ConfigMap is turned off.
 	status *statusWriter
+	// told is by node name, and is the loop's alone.
+	told map[string]told
 }
 
 // New starts a reporter, which works until Close.

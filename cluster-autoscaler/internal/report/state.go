@@ -16,6 +16,8 @@ type State struct {
 	Snapshot *cluster.Snapshot
 	Fleet    *nodegroup.Fleet
 	Limits   nodegroup.Limits
+	// Unneeded has the nodes whose timers run.
+	Unneeded map[string]time.Time
 	Healthy  bool
 	Now      time.Time
 }

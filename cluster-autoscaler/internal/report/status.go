@@ -116,9 +116,14 @@ func (c *conditions) shrinking(group string, candidates int) shrinking {
 func (c *conditions) describe(state State) status {
 	c.now, c.earlier, c.fresh = state.Now, c.fresh, map[conditionKey]condition{}
 	s := status{Time: state.Now.Format(statusTimeLayout), Autoscaler: "Running"}
-	clusterActivity := "NoActivity"
+	clusterActivity, candidates := "NoActivity", map[*nodegroup.Group]int{}
+	for _, node := range state.Fleet.Nodes {
+		if _, unneeded := state.Unneeded[node.Name]; unneeded && node.Offering != nil {
+			candidates[node.Offering.Group()]++
+		}
+	}
 	for _, group := range state.Fleet.Groups {
-		g := groupState{Name: group.Name, ScaleDown: c.shrinking(group.Name, 0)}
+		g := groupState{Name: group.Name, ScaleDown: c.shrinking(group.Name, candidates[group])}
 		g.Health.health = c.health(group.Name, group.Healthy(), group.Counts())
 		g.Health.Target, g.Health.Min, g.Health.Max = group.Size(), group.Min, group.Max
 		activity := "NoActivity"
@@ -137,7 +142,7 @@ func (c *conditions) describe(state State) status {
 	s.ClusterWide = &clusterState{
 		Health:    c.health("", state.Healthy, state.Fleet.Counts()),
 		ScaleUp:   c.of("", "scaleUp", clusterActivity),
-		ScaleDown: c.shrinking("", 0),
+		ScaleDown: c.shrinking("", len(state.Unneeded)),
 	}
 	return s
 }

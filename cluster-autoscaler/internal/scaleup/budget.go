@@ -1,6 +1,8 @@
 package scaleup
 
 import (
+	"time"
+
 	"ladder.local/cluster-autoscaler/internal/cluster"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 )
@@ -116,4 +118,19 @@ func (b *budget) allows(nodes []*offer) bool {
 		b.plan(o, -1)
 	}
 	return added == len(nodes)
+}
+
+// NoRoom returns a function that says why an offering cannot grow by n nodes,
+// or "" if it can.
+func (p *Planner) NoRoom(fleet *nodegroup.Fleet, now time.Time) func(*nodegroup.Offering, int) string {
+	return func(offering *nodegroup.Offering, n int) string {
+		b, o := newBudget(fleet, p.Settings), &offer{Offering: offering, closed: closedBy(offering, now)}
+		for range n {
+			if cause := b.refusal(o); cause != "" {
+				return string(cause)
+			}
+			b.plan(o, 1)
+		}
+		return ""
+	}
 }

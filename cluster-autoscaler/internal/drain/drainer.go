@@ -1,0 +1,216 @@
+// Package drain removes nodes: it taints them, evicts their pods and has their
+// instances terminated. Whatever step a crash interrupts, the marks on the node
+// let the next process finish the removal or undo it.
+package drain
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"sync"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/utils/clock"
+
+	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/launch"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+	"ladder.local/cluster-autoscaler/internal/scaledown"
+)
+
+// ErrSuperseded, as the cause of a context's end, leaves marks in place. They
+// are the new leader's to deal with.
+var ErrSuperseded = errors.New("another process is taking over")
+
+// removedMemory is how long a removed node is believed to be on its way out,
+// whatever the cloud lists.
+const removedMemory = 5 * time.Minute
+
+// Settings are the flags that shape a removal.
+type Settings struct {
+	Rules scaledown.Rules
+	Pods  cluster.PodRules
+	// Cordon sets spec.unschedulable along with the taint.
+	Cordon bool
+	// TaintDelay lets the scheduler see the taint. DynamicDelay measures it instead.
+	TaintDelay   time.Duration
+	DynamicDelay bool
+	// Bands are in rising order of priority.
+	Bands []Band
+	// AwaitDaemons has DaemonSet pods on drained nodes treated like the others.
+	AwaitDaemons                      bool
+	DaemonsOfEmpty, DaemonsOfOccupied bool
+	// EvictionTime is how long a refused eviction is tried again.
+	EvictionTime time.Duration
+	// HoldTime is the longest wait for delay-deletion annotations.
+	HoldTime time.Duration
+	// BatchWindow merges a group's terminations into one call.
+	BatchWindow time.Duration
+	// MarkCount and MarkTime bound the changes of candidate taints in one loop.
+	MarkCount int
+	MarkTime  time.Duration
+}
+
+// Observer hears what happens. It is called from several goroutines.
+type Observer interface {
+	Removing(*scaledown.Removal)
+	Tainted(node *v1.Node, err error)
+	Evicting(*v1.Pod)
+	Evicted(pod *v1.Pod, err error)
+	// Removed is told with an error when the removal is given up.
+	Removed(removal *scaledown.Removal, took time.Duration, err error)
+	// Lifted is for a taint that an earlier process left.
+	Lifted(node *v1.Node, err error)
+}
+
+// Drainer runs removals in the background.
+type Drainer struct {
+	client   kubernetes.Interface
+	watcher  *cluster.Watcher
+	tracker  *launch.Tracker
+	observer Observer
+	clock    clock.Clock
+	settings Settings
+
+	work sync.WaitGroup
+	wake chan struct{}
+
+	mu sync.Mutex
+	// running has the nodes being worked on, and whether each has pods to evict.
+	running         map[string]bool
+	removed         map[string]time.Time
+	deleted, failed map[string]time.Time
+	windows         map[string]*window
+	// lags are the times that taints took to reach our cache, by when.
+	lags    map[time.Time]time.Duration
+	marking bool
+}
+
+// New returns an idle drainer.
+func New(client kubernetes.Interface, watcher *cluster.Watcher, tracker *launch.Tracker, observer Observer, clk clock.Clock, settings Settings) *Drainer {
+	return &Drainer{
+		client: client, watcher: watcher, tracker: tracker, observer: observer, clock: clk, settings: settings,
+		wake: make(chan struct{}, 1), running: map[string]bool{}, removed: map[string]time.Time{},
+		deleted: map[string]time.Time{}, failed: map[string]time.Time{}, windows: map[string]*window{}, lags: map[time.Time]time.Duration{},
+	}
+}
+
+// Finished signals that a node has been removed, so that the next can follow.
+func (d *Drainer) Finished() <-chan struct{} { return d.wake }
+
+// Wait returns when nothing is running.
+func (d *Drainer) Wait() { d.work.Wait() }
+
+// InFlight describes the removals that have begun. It must be called before the
+// cloud is read, so that none can end unseen between the two.
+func (d *Drainer) InFlight() scaledown.InFlight {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	maps.DeleteFunc(d.removed, func(name string, at time.Time) bool {
+		return d.clock.Since(at) > removedMemory || d.watcher.Node(name) == nil
+	})
+	flight := scaledown.InFlight{Nodes: sets.KeySet(d.running).Union(sets.KeySet(d.removed)), Removals: len(d.running)}
+	for _, hasPods := range d.running {
+		if hasPods {
+			flight.Drains++
+		}
+	}
+	return flight
+}
+
+// History has, by node group, when a removal last succeeded and last failed.
+func (d *Drainer) History() (deleted, failed map[string]time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return maps.Clone(d.deleted), maps.Clone(d.failed)
+}
+
+// Start removes a batch of nodes, all or none.
+func (d *Drainer) Start(ctx context.Context, batch []*scaledown.Removal) {
+	jobs := make([]*job, len(batch))
+	for i, removal := range batch {
+		jobs[i] = &job{Removal: removal}
+		d.observer.Removing(removal)
+	}
+	d.begin(ctx, jobs, func() { d.remove(ctx, jobs) })
+}
+
+// Recover deals with deletion taints that no running removal owns. A node that
+// we had emptied may be terminating already, so it is finished off if finish is
+// set. Every other is handed back.
+func (d *Drainer) Recover(ctx context.Context, fleet *nodegroup.Fleet, flight scaledown.InFlight, finish bool) {
+	for _, node := range fleet.Nodes {
+		if node.Instance == nil || node.Phase == nodegroup.Leaving || node.Offering.Member.Err != nil ||
+			!cluster.HasTaint(node.Node.Node, cluster.DeletionTaint) || flight.Nodes.Has(node.Name) {
+			continue
+		}
+		j := &job{Removal: &scaledown.Removal{Node: node}, tainted: true}
+		_, ours := node.Annotations[drainAnnotation]
+		d.begin(ctx, []*job{j}, func() {
+			if finish && ours && !node.Offering.Member.Options.ZeroOrMax && d.verify(ctx, j) == nil {
+				d.finish(ctx, []*job{j}, d.clock.Now(), d.terminate(ctx, []*job{j}))
+			} else if lifted, err := d.undo(ctx, node.Node.Node); lifted || err != nil {
+				d.observer.Lifted(node.Node.Node, err)
+			}
+		})
+	}
+}
+
+func (d *Drainer) begin(ctx context.Context, jobs []*job, work func()) {
+	if ctx.Err() != nil {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, j := range jobs {
+		d.running[j.Node.Name] = !j.Empty()
+	}
+	d.work.Go(func() {
+		work()
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		for _, j := range jobs {
+			delete(d.running, j.Node.Name)
+			if _, removed := d.removed[j.Node.Name]; removed {
+				select {
+				case d.wake <- struct{}{}:
+				default:
+				}
+			}
+		}
+	})
+}
+
+// sleep returns an error if ctx ends first.
+func (d *Drainer) sleep(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-d.clock.After(pause):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+// retry calls try until it returns nil or a final error, or time is up. The
+// pause starts short and doubles up to longest.
+func (d *Drainer) retry(ctx context.Context, limit, longest time.Duration, try func() error) error {
+	const firstPause = 250 * time.Millisecond
+	deadline := d.clock.Now().Add(limit)
+	for pause := firstPause; ; pause = min(2*pause, longest) {
+		err := try()
+		left := deadline.Sub(d.clock.Now())
+		if _, isFinal := errors.AsType[final](err); err == nil || isFinal || left <= 0 {
+			return err
+		}
+		if d.sleep(ctx, min(pause, left)) != nil {
+			return errors.Join(ctx.Err(), err)
+		}
+	}
+}
+
+// final is an error that trying again cannot change.
+type final struct{ error }
+
+func (f final) Unwrap() error { return f.error }

@@ -1,0 +1,175 @@
+package report
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	v1 "k8s.io/api/core/v1"
+
+	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+	"ladder.local/cluster-autoscaler/internal/scaledown"
+)
+
+// retellAfter renews a node's event before the API server expires it.
+const retellAfter = 55 * time.Minute
+
+// shrinkMetrics are the series of scale-down.
+type shrinkMetrics struct {
+	unneeded, coolingDown, pendingDeletions prometheus.Gauge
+	unremovable                             *prometheus.GaugeVec
+	scaledDown, scaledDownGPU               *prometheus.CounterVec
+	evictions, replacements                 *prometheus.CounterVec
+}
+
+func (m *shrinkMetrics) define(s series) {
+	m.unneeded = s.gauge("unneeded_nodes_count", "Nodes whose removal timer is running.")
+	m.coolingDown = s.gauge("scale_down_in_cooldown", "1 while removals are paused in the whole cluster.")
+	m.pendingDeletions = s.gauge("pending_node_deletions", "Removals in progress.")
+	m.unremovable = s.gauges("unremovable_nodes_count", "Nodes that stay, by the number of the reason.", "reason")
+	m.scaledDown = s.counters("scaled_down_nodes_total", "Nodes removed.", "reason", "gpu_resource_name", "gpu_name", "dra_drivers")
+	m.scaledDownGPU = s.counters("scaled_down_gpu_nodes_total", "GPU nodes removed.", "reason", "gpu_resource_name", "gpu_name")
+	m.evictions = s.counters("evicted_pods_total", "Evictions that a drain waited for.", "eviction_result")
+	m.replacements = s.counters("replacements_total", "Replacements of nodes with preferred ones.", "result")
+	for _, reason := range []string{"underutilized", "empty", "unready"} {
+		m.scaledDown.WithLabelValues(reason, "", "", "")
+	}
+	m.evictions.WithLabelValues("succeeded")
+	m.evictions.WithLabelValues("failed")
+}
+
+// told is what was last said about why a node stays.
+type told struct {
+	what string
+	at   time.Time
+}
+
+// PlannedDown reports why nodes stay, and how replacements are going.
+func (r *Reporter) PlannedDown(plan *scaledown.Plan, flight scaledown.InFlight, now time.Time) {
+	r.unneeded.Set(float64(len(plan.Memory.Unneeded)))
+	r.coolingDown.Set(oneIf(plan.CoolingDown))
+	r.pendingDeletions.Set(float64(flight.Removals))
+	counts, earlier := map[scaledown.Reason]int{}, r.told
+	r.told = make(map[string]told, len(plan.Kept))
+	for _, kept := range plan.Kept {
+		counts[kept.Reason]++
+		r.told[kept.Node.Name] = r.tell(kept, earlier[kept.Node.Name], now)
+	}
+	for reason := scaledown.Annotated; reason <= scaledown.AwaitsPod; reason++ {
+		r.unremovable.WithLabelValues(strconv.Itoa(int(reason))).Set(float64(counts[reason]))
+	}
+	for _, notice := range plan.Notices {
+		r.Replacement(notice)
+	}
+}
+
+// tell logs a node's reason when it changes. Where a pod is the cause, which is
+// what people come looking for, the node also gets an event.
+func (r *Reporter) tell(kept scaledown.Kept, last told, now time.Time) told {
+	byPod := slices.Contains([]scaledown.Reason{scaledown.Blocked, scaledown.NoPlace, scaledown.AwaitsRecheck, scaledown.AwaitsPod}, kept.Reason)
+	what := strconv.Itoa(int(kept.Reason))
+	if byPod {
+		what = kept.Why
+	}
+	if what == last.what && (!byPod || now.Sub(last.at) < retellAfter) {
+		return last
+	}
+	r.log.V(2).Info("A node stays", "node", kept.Node.Name, "why", kept.Why)
+	if byPod {
+		r.events.send(reference("Node", kept.Node), v1.EventTypeNormal, "ScaleDownBlocked", "node stays: "+kept.Why)
+	}
+	return told{what, now}
+}
+
+// Replacement reports news of a replacement.
+func (r *Reporter) Replacement(notice scaledown.Notice) {
+	if notice.Kind == scaledown.ReplacementStarted || notice.Kind == scaledown.ReplacementFinished {
+		r.Note(string(notice.Kind), notice.Message)
+	} else {
+		r.Warn(string(notice.Kind), notice.Message)
+	}
+	if notice.Kind != scaledown.ReplacementBlocked {
+		r.replacements.WithLabelValues(strings.ToLower(strings.TrimPrefix(string(notice.Kind), "Replacement"))).Inc()
+	}
+}
+
+// Removing implements drain.Observer.
+func (r *Reporter) Removing(removal *scaledown.Removal) {
+	if removal.Empty() {
+		r.Note("ScaleDownEmpty", fmt.Sprintf("Scale-down: removing empty node %q", removal.Node.Name))
+		return
+	}
+	var pods []string
+	for _, move := range removal.Moves {
+		pods = append(pods, move.Pod.Name)
+	}
+	u := removal.Utilization
+	r.Note("ScaleDown", fmt.Sprintf("Scale-down: removing node %s, utilization: {%.4g %.4g %.4g 0 %s %.4g}, pods to reschedule: %s",
+		removal.Node.Name, u.CPU, u.Memory, u.GPU, u.Resource, u.Value, strings.Join(pods, ",")))
+}
+
+// Tainted implements drain.Observer.
+func (r *Reporter) Tainted(node *v1.Node, err error) {
+	if err != nil {
+		r.events.send(reference("Node", node), v1.EventTypeWarning, "ScaleDownFailed", fmt.Sprintf("failed to mark the node as toBeDeleted/unschedulable: %v", err))
+		return
+	}
+	r.events.send(reference("Node", node), v1.EventTypeNormal, "ScaleDown", "marked the node as toBeDeleted/unschedulable")
+}
+
+// Evicting implements drain.Observer.
+func (r *Reporter) Evicting(pod *v1.Pod) {
+	r.events.send(reference("Pod", pod), v1.EventTypeNormal, "ScaleDown", "deleting pod for node scale down")
+}
+
+// Evicted implements drain.Observer.
+func (r *Reporter) Evicted(pod *v1.Pod, err error) {
+	switch {
+	case err == nil:
+		r.evictions.WithLabelValues("succeeded").Inc()
+	case !errors.Is(err, context.Canceled):
+		r.evictions.WithLabelValues("failed").Inc()
+		r.events.send(reference("Pod", pod), v1.EventTypeWarning, "ScaleDownFailed", "failed to delete pod for ScaleDown")
+	}
+}
+
+// Removed implements drain.Observer.
+func (r *Reporter) Removed(removal *scaledown.Removal, took time.Duration, err error) {
+	node, reason := removal.Node, "underutilized"
+	event, done, failed := "ScaleDown", "Scale-down: node %s removed with drain", "failed to drain and delete node: "
+	if removal.Empty() {
+		reason, event, done, failed = "empty", "ScaleDownEmpty", "Scale-down: empty node %s removed", "failed to delete empty node: "
+	}
+	if err != nil {
+		r.log.Error(err, "A removal was given up", "node", node.Name)
+		r.events.send(reference("Node", node), v1.EventTypeWarning, "ScaleDownFailed", failed+err.Error())
+		return
+	}
+	if node.Phase == nodegroup.Unready {
+		reason = "unready"
+	}
+	r.Note(event, fmt.Sprintf(done, node.Name))
+	r.events.send(reference("Node", node), v1.EventTypeNormal, "ScaleDown", "nodes removed by cluster autoscaler")
+	r.Took(phaseDeletion, took)
+	resource, name := r.gpuLabels(node.Offering)
+	r.scaledDown.WithLabelValues(reason, resource, name, "").Inc()
+	if resource != "" {
+		r.scaledDownGPU.WithLabelValues(reason, resource, name).Inc()
+	}
+}
+
+// Lifted implements drain.Observer.
+func (r *Reporter) Lifted(node *v1.Node, err error) {
+	kind, message := v1.EventTypeNormal, fmt.Sprintf("removed %s taint from node %s", cluster.DeletionTaint, node.Name)
+	if err != nil {
+		kind, message = v1.EventTypeWarning, fmt.Sprintf("failed to clean %s on node %s: %v", cluster.DeletionTaint, node.Name, err)
+	}
+	r.log.Info(message)
+	r.events.send(reference("Node", node), kind, "ClusterAutoscalerCleanup", message)
+}

@@ -1,0 +1,148 @@
+package scaledown
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+)
+
+// run is the state of one plan.
+type run struct {
+	*Planner
+	in     Input
+	plan   *Plan
+	judge  *Judge
+	mover  *mover
+	floors *floors
+	kept   map[*nodegroup.Node]Kept
+	// spoken nodes are going, unneeded or part of a replacement.
+	spoken map[*nodegroup.Node]bool
+}
+
+func (p *Planner) newRun(ctx context.Context, in Input) (*run, error) {
+	r := &run{
+		Planner: p, in: in, judge: p.Rules.Judge(&in.Snapshot.Objects, in.Now), floors: newFloors(in.Fleet, p.Limits),
+		kept: map[*nodegroup.Node]Kept{}, spoken: map[*nodegroup.Node]bool{},
+		plan: &Plan{Memory: Memory{
+			Unneeded: map[string]time.Time{}, Replacements: map[string]Replacement{},
+			stuck: map[string]stuck{}, pauses: map[string]pause{},
+		}},
+	}
+	maps.Copy(r.plan.Memory.pauses, in.Memory.pauses)
+	r.plan.CoolingDown = !p.CoolDown.Local && r.coolingDown(nil)
+	var going []*nodegroup.Node
+	for _, node := range in.Fleet.Nodes {
+		if node.Phase == nodegroup.Leaving || in.InFlight.Nodes.Has(node.Name) || cluster.HasTaint(node.Node.Node, cluster.DeletionTaint) {
+			going, r.spoken[node] = append(going, node), true
+			r.keep(node, Going, "it is being removed")
+			r.floors.take(node)
+		}
+	}
+	sim, err := p.Filters.Simulate(ctx, in.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	r.mover = newMover(sim, in, going)
+	for _, node := range going {
+		r.judge.budgets.spend(r.judge.Load(node.Pods).Movable)
+	}
+	return r, nil
+}
+
+func (r *run) keep(node *nodegroup.Node, reason Reason, format string, args ...any) {
+	r.kept[node] = Kept{Node: node, Reason: reason, Why: fmt.Sprintf(format, args...)}
+}
+
+// coolingDown reports whether removals from a group are paused.
+func (r *run) coolingDown(group *nodegroup.Group) bool {
+	within := func(last map[string]time.Time, pause time.Duration) bool {
+		for name, at := range last {
+			if (!r.CoolDown.Local || name == group.Name) && r.in.Now.Sub(at) < pause {
+				return true
+			}
+		}
+		return false
+	}
+	c, h := r.CoolDown, r.in.History
+	return within(h.Added, c.AfterAdd) || within(h.Deleted, c.AfterDelete) || within(h.Failed, c.AfterFailure)
+}
+
+// eligible checks what does not depend on the node's pods.
+func (r *run) eligible(node *nodegroup.Node) bool {
+	switch {
+	case node.Offering == nil:
+		r.keep(node, Unmanaged, "it is in no node group")
+	case Disabled(node.Node.Node):
+		r.keep(node, Annotated, "it has the annotation %s", disabled)
+	case node.Instance == nil:
+		r.keep(node, Needed, "the provider lists no instance with its provider ID")
+	case node.Phase == nodegroup.Starting || node.Phase == nodegroup.Suspended:
+		r.keep(node, Needed, "it is starting or suspended")
+	case node.Phase == nodegroup.Unready && !r.RemoveUnready:
+		r.keep(node, UnreadyKept, "it is not ready, and --scale-down-unready-enabled is off")
+	default:
+		return true
+	}
+	return false
+}
+
+// vacate takes a node out of the plan's cluster if every rule allows it. Else it
+// notes why not, and returns nil.
+func (r *run) vacate(node *nodegroup.Node) *Removal {
+	if reason, why := r.floors.refusal(node); why != "" {
+		r.keep(node, reason, "%s", why)
+		return nil
+	}
+	load := r.judge.Load(node.Pods)
+	if load.Blocker != "" {
+		r.keep(node, Blocked, "%s", load.Blocker)
+		return nil
+	}
+	moves, why := r.mover.vacate(node, load.Movable)
+	if why != "" {
+		r.keep(node, NoPlace, "%s", why)
+		return nil
+	}
+	r.floors.take(node)
+	r.spoken[node] = true
+	utilization, _ := measure(node, r.IgnoreMirrors, r.in.Now)
+	return &Removal{Node: node, Utilization: utilization, Moves: moves, awaited: load.Awaited, overdrawn: r.judge.budgets.spend(load.Movable)}
+}
+
+// start adds a batch to the plan if nothing holds it up, and else notes what does.
+func (r *run) start(batch ...*Removal) bool {
+	member, flight := batch[0].Node.Offering.Member, &r.in.InFlight
+	drains, awaited := 0, ""
+	for _, removal := range batch {
+		awaited = cmp.Or(awaited, removal.awaited)
+		if !removal.Empty() {
+			drains++
+		}
+	}
+	reason, why := AwaitingTurn, ""
+	switch {
+	case awaited != "":
+		reason, why = AwaitsPod, awaited
+	case member.Err != nil:
+		reason, why = Needed, "the provider cannot read its group"
+	case r.coolingDown(member.Group):
+		why = "removals are paused after a scale-up, a removal or a failure"
+	case flight.Removals >= r.Parallelism || drains > 0 && flight.Drains >= r.Drains:
+		why = "other removals have to finish first"
+	}
+	for _, removal := range batch {
+		if delete(r.kept, removal.Node); why != "" {
+			r.keep(removal.Node, reason, "%s", why)
+		}
+	}
+	if why == "" {
+		flight.Removals, flight.Drains = flight.Removals+len(batch), flight.Drains+drains
+		r.plan.Batches = append(r.plan.Batches, batch)
+	}
+	return why == ""
+}
