@@ -28,10 +28,10 @@ func Decode[T any](text []byte, into *T) error {
 	if err != nil {
 		return err
 	}
-	d := decoder{budget: MaxSize}
+	d := decoder{budget: 4 * MaxSize}
 	d.value("", root, reflect.ValueOf(into).Elem())
 	if d.budget < 0 {
-		return errors.New("its YAML aliases expand without end or past a million values; write the values out")
+		return errors.New("its YAML aliases expand without end or far past the limit of 1 MiB; write the values out")
 	}
 	if validator, ok := any(into).(Validator); ok {
 		validator.Validate(&d.found)
@@ -65,7 +65,7 @@ func isNull(node *yaml.Node) bool { return node.Tag == "!!null" }
 
 type decoder struct {
 	found Mistakes
-	// budget bounds the work that aliases can cause.
+	// budget bounds the work that aliases can cause, in values and bytes of text.
 	budget int
 }
 
@@ -73,7 +73,7 @@ func (d *decoder) value(path string, node *yaml.Node, into reflect.Value) {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	if d.budget--; d.budget < 0 || isNull(node) {
+	if d.budget -= 1 + len(node.Value); d.budget < 0 || isNull(node) {
 		return
 	}
 	if custom, ok := into.Addr().Interface().(yaml.Unmarshaler); ok {
@@ -190,6 +190,7 @@ func (d *decoder) entries(path string, node *yaml.Node, depth int) []entry {
 	}
 	var own, merged []entry
 	for pair := range slices.Chunk(node.Content, 2) {
+		d.budget -= len(pair[0].Value)
 		if pair[0].Tag != "!!merge" {
 			own = append(own, entry{key: pair[0], value: pair[1], merged: depth > 0})
 			continue

@@ -24,6 +24,11 @@ func (m *Mistakes) Add(path, format string, args ...any) {
 			return
 		}
 	}
+	if len(*m) >= mistakesShown {
+		// The rest are only counted, and each could quote a very long value.
+		*m = append(*m, Mistake{})
+		return
+	}
 	*m = append(*m, Mistake{Path: path, Problem: fmt.Sprintf(format, args...)})
 }
 
