@@ -78,7 +78,10 @@ func (p pair) compareCoresAndMemory() (found Differences, raises bool) {
 
 func (p pair) compareResources() Differences {
 	a, b := sizesOf(p.a), sizesOf(p.b)
-	names := slices.Concat(slices.Collect(maps.Keys(a.capacity)), slices.Collect(maps.Keys(b.capacity)))
+	var names []v1.ResourceName
+	for _, listed := range []amounts{a.capacity, a.allocatable, b.capacity, b.allocatable} {
+		names = slices.AppendSeq(names, maps.Keys(listed))
+	}
 	slices.Sort(names)
 	var found Differences
 	for _, name := range slices.Compact(names) {
@@ -95,8 +98,9 @@ func (p pair) compareResources() Differences {
 			one = beyond(string(name)+" capacity", whole, 0, "")
 		}
 		explained := a.capacity[name] - b.capacity[name]
-		if one == nil {
-			one = slices.Concat(
+		// A hint must also cover what would differ once it is followed.
+		if one == nil || one.Near() {
+			one = slices.Concat(one,
 				beyond("allocatable "+string(name), gap(a.allocatable[name], b.allocatable[name], explained), p.rules.Allocatable, AllocatableFlag),
 				beyond("free "+string(name), gap(a.free[name], b.free[name], explained), p.rules.Free, FreeFlag))
 		}

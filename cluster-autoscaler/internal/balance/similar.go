@@ -45,18 +45,34 @@ type Differences []Difference
 // Near reports whether a few flags would make the offerings similar.
 func (d Differences) Near() bool {
 	const fewFlags = 3
-	return len(d) > 0 && len(d) <= fewFlags && !slices.ContainsFunc(d, func(one Difference) bool { return one.Fix == "" })
+	return len(d) > 0 && len(d.fixes()) <= fewFlags && !slices.ContainsFunc(d, func(one Difference) bool { return one.Fix == "" })
+}
+
+// fixes gives each ratio once, at its widest, since a flag's last value wins.
+func (d Differences) fixes() []string {
+	var fixes []string
+	for _, one := range d {
+		flag, _, _ := strings.Cut(one.Fix, "=")
+		i := slices.IndexFunc(fixes, func(fix string) bool { return strings.HasPrefix(fix, flag+"=") })
+		if i < 0 || flag == "--"+IgnoreLabelFlag {
+			fixes = append(fixes, one.Fix)
+		} else {
+			// Ratios are written to one width, so they sort as text.
+			fixes[i] = max(fixes[i], one.Fix)
+		}
+	}
+	return fixes
 }
 
 func (d Differences) String() string {
-	var what, fixes []string
+	var what []string
 	for _, one := range d {
-		what, fixes = append(what, one.What), append(fixes, one.Fix)
+		what = append(what, one.What)
 	}
 	if !d.Near() {
 		return strings.Join(what, ", ")
 	}
-	return fmt.Sprintf("%s; they would match with %s", strings.Join(what, ", "), strings.Join(fixes, " "))
+	return fmt.Sprintf("%s; they would match with %s", strings.Join(what, ", "), strings.Join(d.fixes(), " "))
 }
 
 // Compare lists how two offerings differ beyond the rules. Both need a template.
