@@ -43,7 +43,9 @@ func sameDefinition(a, b *v1.Node) bool {
 // stableLabels leaves out the name, which servers make up anew at each call.
 func stableLabels(node *v1.Node) map[string]string {
 	labels := maps.Clone(node.Labels)
-	maps.DeleteFunc(labels, func(key, value string) bool { return key == v1.LabelHostname || value == node.Name })
+	maps.DeleteFunc(labels, func(key, value string) bool {
+		return key == v1.LabelHostname || value != "" && value == node.Name
+	})
 	return labels
 }
 
