@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -36,6 +37,9 @@ type config struct {
 func (c *config) Validate(found *userfile.Mistakes) {
 	if c.Address == "" {
 		found.Add("address", "missing; give the server as host:port")
+	} else if !strings.Contains(c.Address, ":") || strings.HasPrefix(c.Address, "http://") || strings.HasPrefix(c.Address, "https://") {
+		// gRPC accepts these, and then fails at every call or dials port 443.
+		found.Add("address", "%q is not host:port", c.Address)
 	}
 	if c.Timeout < 0 {
 		found.Add("grpc_timeout", "must be positive")

@@ -26,11 +26,13 @@ var (
 func launchError(err error) error {
 	reply := status.Convert(err)
 	failure := &cloud.Failure{Code: cloud.CodeRefused, Message: reply.Message()}
-	switch code := reply.Code(); {
-	case throttleWords.MatchString(failure.Message):
+	code := reply.Code()
+	// A call that was throttled, tried again and then lost may have taken effect.
+	lost := code == codes.DeadlineExceeded || code == codes.Canceled || lostWords.MatchString(failure.Message)
+	switch {
+	case !lost && throttleWords.MatchString(failure.Message):
 		failure.Scope = cloud.ScopeThrottled
-	case code == codes.DeadlineExceeded, code == codes.Canceled, code == codes.Unavailable,
-		code == codes.Internal, code == codes.DataLoss, lostWords.MatchString(failure.Message):
+	case lost, code == codes.Unavailable, code == codes.Internal, code == codes.DataLoss:
 		return fmt.Errorf("raising the target: %w", err)
 	case quotaWords.MatchString(failure.Message):
 		failure.Scope, failure.OutOfResource = cloud.ScopeQuota, true
