@@ -3,6 +3,7 @@ package expander
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -41,15 +42,33 @@ func ParsePriorities(data map[string]string) (*Priorities, error) {
 		}
 		key = keys[i]
 	}
-	var patterns map[int][]string
-	if err := userfile.Decode([]byte(data[key]), &patterns); err != nil {
+	var patterns patternsByPriority
+	err := userfile.Decode([]byte(data[key]), &patterns)
+	if found, ok := errors.AsType[userfile.Mistakes](err); ok {
+		for i := range found {
+			found[i].Path = strings.TrimSuffix(key+"."+found[i].Path, ".")
+		}
+		return nil, found
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", key, err)
 	}
-	var found userfile.Mistakes
-	parsed := &Priorities{}
-	for _, priority := range slices.Backward(slices.Sorted(maps.Keys(patterns))) {
-		for i, text := range patterns[priority] {
-			path := fmt.Sprintf("%s.%d[%d]", key, priority, i)
+	return &Priorities{rules: patterns.compile(&userfile.Mistakes{})}, nil
+}
+
+type patternsByPriority map[int][]string
+
+// Validate implements userfile.Validator.
+func (p patternsByPriority) Validate(found *userfile.Mistakes) {
+	if rules := p.compile(found); len(rules) == 0 && len(*found) == 0 {
+		found.Add("", `lists no pattern; write for example 10: [".*"]`)
+	}
+}
+
+func (p patternsByPriority) compile(found *userfile.Mistakes) []priorityRule {
+	var rules []priorityRule
+	for _, priority := range slices.Backward(slices.Sorted(maps.Keys(p))) {
+		for i, text := range p[priority] {
+			path := fmt.Sprintf("%d[%d]", priority, i)
 			pattern, err := regexp.Compile(text)
 			switch {
 			case text == "":
@@ -57,17 +76,11 @@ func ParsePriorities(data map[string]string) (*Priorities, error) {
 			case err != nil:
 				found.Add(path, "%v; patterns are regular expressions, in which .* matches anything", err)
 			default:
-				parsed.rules = append(parsed.rules, priorityRule{priority, pattern})
+				rules = append(rules, priorityRule{priority, pattern})
 			}
 		}
 	}
-	if len(found) == 0 && len(parsed.rules) == 0 {
-		found.Add(key, `lists no pattern; write for example 10: [".*"]`)
-	}
-	if len(found) > 0 {
-		return nil, found
-	}
-	return parsed, nil
+	return rules
 }
 
 // matches knows an offering by its node group's name and its cloud group's ID.
