@@ -48,16 +48,28 @@ func onlyDocument(text []byte) (*yaml.Node, error) {
 			return nil, errors.New("it is empty")
 		case errors.Is(err, io.EOF):
 			return root, nil
-		case err != nil && bytes.Contains(text, []byte("\n\t")):
-			return nil, fmt.Errorf("%w (indent with spaces, not tabs)", err)
 		case err != nil:
-			return nil, err
+			return nil, fmt.Errorf("%w%s", err, syntaxHint(text))
 		case isNull(document.Content[0]):
 		case root != nil:
 			return nil, fmt.Errorf("line %d starts a second YAML document; merge it into the first", document.Line)
 		default:
 			root = document.Content[0]
 		}
+	}
+}
+
+// syntaxHint names the causes that an editor hides or a paste brings along.
+func syntaxHint(text []byte) string {
+	switch {
+	case bytes.HasPrefix(text, []byte("```")):
+		return " (remove the ``` lines)"
+	case bytes.Contains(text, []byte("\n\t")):
+		return " (indent with spaces, not tabs)"
+	case bytes.ContainsRune(text, '\u00a0'):
+		return " (replace the no-break spaces, U+00A0, with plain ones)"
+	default:
+		return ""
 	}
 }
 

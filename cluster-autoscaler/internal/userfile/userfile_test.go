@@ -98,6 +98,8 @@ func TestRefusals(t *testing.T) {
 		"empty":           {"# nothing\n", "empty"},
 		"two documents":   {"pools: []\n---\npools: []", "line 2 starts a second YAML document"},
 		"tabs":            {"pools:\n\t- name: a", "not tabs"},
+		"no-break space":  {"pools:\u00a0[]\nother: 1", "no-break spaces"},
+		"code fence":      {"```yaml\npools: []\n```", "remove the ```"},
 		"repeated field":  {"pools:\n- name: a\n  Name: b", "pools[0].name: given twice, again on line 3"},
 		"repeated key":    {"pools: [{labels: {a: b, a: c}}]", "pools[0].labels.a: given twice"},
 		"fraction":        {"pools: [{maxSize: 1.5}]", `"1.5" is not a whole number`},
@@ -120,11 +122,11 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestEveryMistakeIsListedAtOnce(t *testing.T) {
-	_, err := load(t, "pools:\n- {nmae: a, maxSize: ten}\n- {spot: maybe, wait: 90}")
+	_, err := load(t, "pools:\n- {namez: a, maxSize: ten}\n- {spot: maybe, wait: 90}")
 	var found Mistakes
 	require.ErrorAs(t, err, &found)
 	assert.Equal(t, Mistakes{
-		{"pools[0].nmae", `unknown field (did you mean "name"?)`},
+		{"pools[0].namez", `unknown field (did you mean "name"?)`},
 		{"pools[0].maxSize", `"ten" is not a whole number`},
 		{"pools[1].spot", `"maybe" is neither true nor false`},
 		{"pools[1].wait", `"90" is not a duration such as 90s or 5m`},
