@@ -167,7 +167,7 @@ func TestRatiosUnderEitherName(t *testing.T) {
 	} {
 		a, err := prepare(t, "--balance-similar-node-groups "+args)
 		require.NoError(t, err)
-		assert.Equal(t, &balance.Rules{Memory: 0.02, CPU: 1, Allocatable: 0.05, Free: 0.05}, a.planner.Settings.Balance, args)
+		assert.Equal(t, &balance.Rules{Memory: 0.02, CPU: 1, Allocatable: 0.05, Free: 0.05}, a.planner.Balance, args)
 	}
 }
 
@@ -175,14 +175,14 @@ func TestValuesReachTheirSettings(t *testing.T) {
 	a, err := prepare(t, "--cores-total=1:8 --memory-total=2:9223372036854775807 --gpu-total=l4:0:4 --gpu-total=t4:1:2 "+
 		"--startup-taint=a --ignore-taint=b --spot-node-label=life=spot")
 	require.NoError(t, err)
-	limits := a.planner.Settings.Limits
+	limits := a.planner.Limits
 	assert.Equal(t, nodegroup.Range{Min: 1000, Max: 8000}, limits.MilliCPU)
 	assert.EqualValues(t, 2<<30, limits.Memory.Min)
 	assert.Greater(t, limits.Memory.Max, int64(1<<60), "a huge limit must not wrap around")
 	assert.Equal(t, map[string]nodegroup.Range{"l4": {Max: 4}, "t4": {Min: 1, Max: 2}}, limits.GPUs)
 	assert.Equal(t, []string{"a", "b"}, a.config.fleet.Taints.Startup)
 	assert.Equal(t, []nodegroup.Label{{Key: "life", Value: "spot"}}, a.config.fleet.SpotLabels)
-	assert.Nil(t, a.planner.Settings.Balance)
+	assert.Nil(t, a.planner.Balance)
 }
 
 func TestNoticesForFlagsWithoutEffect(t *testing.T) {

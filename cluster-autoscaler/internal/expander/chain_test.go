@@ -148,7 +148,7 @@ func TestChainMistakes(t *testing.T) {
 		"random,price": "must come last", "grpc": "--grpc-expander-url and --grpc-expander-cert",
 	} {
 		_, err := NewChain(list, Remote{})
-		assert.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, want)
 	}
 }
 
@@ -162,7 +162,7 @@ func TestPriorityMistakes(t *testing.T) {
 		"high: [a]\n1: ['*a']": `priorities.high: "high" is not a whole number; priorities.1[0]: error parsing regexp`,
 	} {
 		_, err := ParsePriorities(map[string]string{"priorities": text})
-		assert.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, want)
 	}
 	_, err := ParsePriorities(map[string]string{"priority": "1: [a]"})
 	assert.ErrorContains(t, err, `"priorities" is missing; found ["priority"]`)

@@ -170,7 +170,7 @@ func TestMutualTLS(t *testing.T) {
 func TestConfigMistakes(t *testing.T) {
 	const address = "address: 127.0.0.1:1\n"
 	for text, want := range map[string]string{
-		"adres: 127.0.0.1:1":                     `(did you mean "address"?); address: missing`,
+		"addrezz: 127.0.0.1:1":                   `(did you mean "address"?); address: missing`,
 		"address: 127.0.0.1":                     "host:port",
 		"address: http://127.0.0.1:1":            "host:port",
 		address + "grpc_timeout: 5":              "not a duration",
