@@ -50,6 +50,8 @@ type order struct {
 	expires time.Time
 	// lost is the error of a call whose outcome is unknown.
 	lost error
+	// shown is set once the target has risen by the order.
+	shown bool
 }
 
 // Launch starts all launches at once.
@@ -81,7 +83,7 @@ func (t *Tracker) answered(g *group, o *order, err error) {
 	failure, refused := errors.AsType[*cloud.Failure](err)
 	if !refused {
 		o.expires, o.lost, g.throttledSince = now.Add(min(confirmWait, o.Offering.Member.Options.ProvisionTime)), err, time.Time{}
-		if err == nil {
+		if err == nil || o.shown {
 			t.observer.Launched(o.Order)
 		}
 		return
@@ -110,11 +112,13 @@ func (t *Tracker) confirm(fleet *nodegroup.Fleet, member *nodegroup.Member, g *g
 	for len(g.unconfirmed) > 0 && member.Err == nil {
 		o := g.unconfirmed[0]
 		shown := min(max(0, member.Size-g.base), o.Nodes)
-		if o.expires.IsZero() || shown < o.Nodes && now.Before(o.expires) {
+		// An order counts as shown even while its call runs, since failed
+		// instances may be gone again by the time that it returns.
+		if o.shown = shown == o.Nodes; !o.shown && (o.expires.IsZero() || now.Before(o.expires)) {
 			break
 		}
 		g.base, g.unconfirmed = g.base+shown, g.unconfirmed[1:]
-		if shown < o.Nodes {
+		if !o.shown {
 			cause := &cloud.Failure{Code: cloud.CodeRefused, Message: "the cloud accepted the launch, but the target did not rise"}
 			if o.lost != nil {
 				cause.Message = fmt.Sprintf("%v, and the target did not rise", o.lost)

@@ -81,7 +81,8 @@ func (r *run) replace(node *nodegroup.Node) bool {
 		return !r.climbs(node.Offering, o) || o.Template == nil || o.Member.Err != nil || o.Member.Unhealthy ||
 			o.Backoff.Active(r.in.Now) || r.in.Now.Before(r.plan.Memory.pauses[o.ID].until)
 	})
-	if len(targets) == 0 {
+	// A node that is to take other nodes' pods is sized once it has them.
+	if len(targets) == 0 || len(r.mover.guests[r.mover.sim.Node(node.Name)]) > 0 {
 		return false
 	}
 	load := r.judge.Load(node.Pods)

@@ -14,24 +14,13 @@ steps:
     kind: Deployment
     metadata: {name: web}
     spec:
-      replicas: 1
+      replicas: 3
       selector: {matchLabels: {app: web}}
       template:
         metadata: {labels: {app: web}}
         spec:
           containers:
           - {name: main, image: example, resources: {requests: {cpu: 3, memory: 12Gi}}}
-  - apiVersion: apps/v1
-    kind: Deployment
-    metadata: {name: db}
-    spec:
-      replicas: 1
-      selector: {matchLabels: {app: db}}
-      template:
-        metadata: {labels: {app: db}}
-        spec:
-          containers:
-          - {name: main, image: example, resources: {requests: {cpu: 15, memory: 60Gi}}}
   expect:
-    nodes: {pool: 1, large: 1}
-    launched: 2
+    nodes: {pool: 3}
+    launched: 3

@@ -18,7 +18,7 @@ files:
 cloudGroups:
 - {name: batch-a, max: 50, capacity: {cpu: 8, memory: 32Gi}, machineType: m6i.2xlarge, price: 0.384, labels: {team: batch}, stock: 0}
 - {name: batch-b, max: 50, capacity: {cpu: 4, memory: 16Gi}, machineType: m6i.xlarge, price: 0.192, labels: {team: batch}}
-- {name: batch-c, max: 50, capacity: {cpu: 16, memory: 64Gi}, machineType: m5.4xlarge, price: 0.768, labels: {team: batch}}
+- {name: batch-c, max: 50, capacity: {cpu: 16, memory: 64Gi}, machineType: m5.4xlarge, price: 0.768, taints: ["big=true:NoSchedule"], labels: {team: batch}}
 steps:
 - apply:
   - apiVersion: apps/v1
@@ -41,6 +41,7 @@ steps:
       template:
         metadata: {labels: {app: big}}
         spec:
+          tolerations: [{key: big, operator: Exists}]
           containers:
           - {name: main, image: example, resources: {requests: {cpu: 15, memory: 1Gi}}}
   expect:

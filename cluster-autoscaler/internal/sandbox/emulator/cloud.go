@@ -231,6 +231,25 @@ func (c *Cloud) Apply(change Change) error {
 	return nil
 }
 
+// Interrupt takes a group's oldest machine away, as happens to spot capacity.
+// The target stays, so the group tries to replace it.
+func (c *Cloud) Interrupt(name string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	g, err := c.find(name)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(g.instances, func(in *instance) bool { return in.state == running }); i >= 0 {
+		c.note("%s: %s was interrupted", g.Name, g.instances[i].Name)
+		c.end(g, g.instances[i], false)
+		if in := g.add(g.withoutStock()); g.takeStock() {
+			c.boot(g, in)
+		}
+	}
+	return nil
+}
+
 // View is the cloud at one moment.
 type View struct {
 	Groups []GroupView
@@ -251,10 +270,6 @@ type GroupView struct {
 func (c *Cloud) View() View {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.view()
-}
-
-func (c *Cloud) view() View {
 	v := View{Launched: c.launched, Journal: slices.Clip(c.journal), Abuses: slices.Clip(c.abuses)}
 	for _, g := range c.groups {
 		gv := GroupView{Spec: g.Spec, Target: len(g.instances)}

@@ -23,6 +23,10 @@ type Expect struct {
 	TotalNodes *int           `yaml:"totalNodes"`
 	// Coming counts the target that has no registered node.
 	Coming int `yaml:"coming"`
+	// Probing leaves Coming unchecked, since launches are tried all the time.
+	Probing bool `yaml:"probing"`
+	// Draining counts the nodes that have the deletion taint or a cordon.
+	Draining int `yaml:"draining"`
 	// Pending counts the pods without a node, DaemonSet pods aside.
 	Pending int `yaml:"pending"`
 	// Launched counts every machine started since the scenario began.
@@ -59,11 +63,11 @@ func (o Outcome) Workload() (bound, pending int) {
 	return bound, pending
 }
 
-// Draining lists the nodes that have the deletion taint.
+// Draining lists the nodes that have the deletion taint or a cordon.
 func (o Outcome) Draining() []string {
 	var names []string
 	for _, node := range o.Nodes {
-		if cluster.HasTaint(&node, cluster.DeletionTaint) {
+		if node.Spec.Unschedulable || cluster.HasTaint(&node, cluster.DeletionTaint) {
 			names = append(names, node.Name)
 		}
 	}
@@ -87,10 +91,12 @@ func (e Expect) Misses(o Outcome) []string {
 	}
 	_, pending := o.Workload()
 	count("nodes", total, e.TotalNodes)
-	count("nodes still to come", coming, &e.Coming)
+	if !e.Probing {
+		count("nodes still to come", coming, &e.Coming)
+	}
 	count("pending pods", pending, &e.Pending)
 	count("machines launched", o.Cloud.Launched, e.Launched)
-	count("nodes being drained", len(o.Draining()), new(0))
+	count("nodes being drained", len(o.Draining()), &e.Draining)
 
 	has := func(what string, parts, texts []string, want bool) {
 		for _, part := range parts {

@@ -18,6 +18,7 @@ import (
 
 	"ladder.local/cluster-autoscaler/internal/cli"
 	"ladder.local/cluster-autoscaler/internal/cloud/externalgrpc"
+	"ladder.local/cluster-autoscaler/internal/loop"
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
 )
 
@@ -46,6 +47,11 @@ func (c *Cluster) Start(ctx context.Context, cloud *emulator.Cloud, flags []stri
 	ctx, stop := context.WithCancel(ctx)
 	p := &process{handler: autoscaler.Handler(), stop: stop, exited: make(chan struct{})}
 	c.autoscaler = p
+	autoscaler.Decided = func(d *loop.Decision) {
+		if c.Decided != nil && !p.dead.Load() {
+			c.Decided(d)
+		}
+	}
 
 	client := c.newClient(Link{Lag: c.API.Lag, Intercept: p.throughAPI(c.API)})
 	conn := emulator.Conn{Server: emulator.Server{Cloud: cloud}, Intercept: p.throughCloud(c.Cloud)}
@@ -87,10 +93,16 @@ func (p *process) throughCloud(next grpc.UnaryServerInterceptor) grpc.UnaryServe
 
 // Kill implements sandbox.Stage.
 func (c *Cluster) Kill() {
+	c.Cut()
+	c.Stop()
+}
+
+// Cut is the first half of Kill: no further request of the autoscaler's arrives.
+// It does not wait, so an interceptor can call it.
+func (c *Cluster) Cut() {
 	if c.autoscaler != nil {
 		c.autoscaler.dead.Store(true)
 	}
-	c.Stop()
 }
 
 // Stop ends the autoscaler as SIGTERM does.

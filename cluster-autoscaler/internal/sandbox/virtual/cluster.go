@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -16,11 +17,13 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/utils/clock"
 
 	"ladder.local/cluster-autoscaler/internal/fit"
+	"ladder.local/cluster-autoscaler/internal/loop"
 )
 
 // Cluster implements sandbox.Stage.
@@ -30,6 +33,8 @@ type Cluster struct {
 	// the two servers.
 	API   Link
 	Cloud grpc.UnaryServerInterceptor
+	// Decided, if set before Start, sees each of the autoscaler's decisions.
+	Decided func(*loop.Decision)
 
 	admin      kubernetes.Interface
 	filters    *fit.Filters
@@ -38,8 +43,13 @@ type Cluster struct {
 	autoscaler *process
 }
 
+// client-go paces its error log by a clock of its own, which on virtual time
+// would sleep for decades.
+var unpaceErrors = sync.OnceFunc(func() { utilruntime.ErrorHandlers = nil })
+
 // New starts a cluster, which runs until ctx ends.
 func New(ctx context.Context, clk clock.Clock) (*Cluster, error) {
+	unpaceErrors()
 	profiles, err := fit.Profiles("")
 	if err != nil {
 		return nil, err

@@ -1,0 +1,161 @@
+package soak
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"path"
+	"slices"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	clienttesting "k8s.io/client-go/testing"
+
+	"ladder.local/cluster-autoscaler/internal/sandbox/virtual"
+)
+
+const (
+	increase = "NodeGroupIncreaseSize"
+	decrease = "NodeGroupDecreaseTargetSize"
+	remove   = "NodeGroupDeleteNodes"
+)
+
+// dice depend on the seed, the time and the call, not on the order in which
+// goroutines happen to ask, so that a seed repeats itself.
+func (r *run) dice(about ...any) *rand.Rand {
+	hash := fnv.New64a()
+	fmt.Fprint(hash, time.Now().UnixNano(), about)
+	return rand.New(rand.NewPCG(r.seed, hash.Sum64()))
+}
+
+// wrote kills the autoscaler right after a write took effect, when that is due.
+func (r *run) wrote() {
+	if r.crashIn.Load() <= 0 || r.crashIn.Add(-1) > 0 {
+		return
+	}
+	r.stage.Cut()
+	select {
+	case r.crashed <- struct{}{}:
+	default:
+	}
+}
+
+func (r *run) throughCloud(ctx context.Context, request any, info *grpc.UnaryServerInfo, server grpc.UnaryHandler) (any, error) {
+	method, group := path.Base(info.FullMethod), ""
+	if about, ok := request.(interface{ GetGroup() string }); ok {
+		group = about.GetGroup()
+	}
+	writes := slices.Contains([]string{increase, decrease, remove}, method)
+	serve := func(ctx context.Context) (reply any, err error) {
+		if !writes {
+			return r.serveCloud(ctx, request, info, server)
+		}
+		r.checkAround(method, group, func() { reply, err = r.serveCloud(ctx, request, info, server) })
+		r.say(method, "request", request, "err", err)
+		r.wrote()
+		return reply, err
+	}
+	if method == increase {
+		// The checks see the cloud as it was before the plan.
+		time.Sleep(time.Millisecond)
+	}
+	if !r.storming.Load() || r.faultRate == 0 {
+		return serve(ctx)
+	}
+	dice, rate := r.dice(method, group), r.faultRate
+	if !writes {
+		// A read of the cloud is many calls.
+		rate /= 8
+	}
+	// Lowering a target races with the cloud, as docs/reliability.md says. That
+	// one call therefore gets no delay.
+	if method != decrease {
+		time.Sleep(time.Duration(dice.Int64N(int64(100 * time.Millisecond))))
+	}
+	if dice.Float64() >= rate {
+		return serve(ctx)
+	}
+	switch fault := dice.IntN(5); {
+	case fault == 0:
+		return nil, status.Error(codes.Unknown, "the cloud is having a bad day")
+	case fault == 1:
+		return nil, status.Error(codes.Unknown, "rate exceeded")
+	case fault == 2:
+		_, _ = serve(ctx)
+		return nil, status.Error(codes.Unavailable, "the reply was lost")
+	case fault == 3 && writes && method != decrease:
+		// The call takes effect only after the caller has given up.
+		context.AfterFunc(ctx, func() {
+			time.Sleep(time.Second)
+			late, cancel := context.WithTimeout(r.ctx, time.Second)
+			defer cancel()
+			_, _ = serve(late)
+		})
+	}
+	<-ctx.Done()
+	return nil, status.FromContextError(ctx.Err()).Err()
+}
+
+func (r *run) serveCloud(ctx context.Context, request any, info *grpc.UnaryServerInfo, server grpc.UnaryHandler) (any, error) {
+	if r.cloud != nil {
+		return r.cloud(ctx, request, info, server)
+	}
+	return server(ctx, request)
+}
+
+func (r *run) throughAPI(action clienttesting.Action, server virtual.Request) (runtime.Object, error) {
+	verb, resource := action.GetVerb(), action.GetResource().Resource
+	if resource != "nodes" && resource != "pods" {
+		return server()
+	}
+	serve := func() (result runtime.Object, err error) {
+		r.checkRequest(action)
+		if r.api.Intercept != nil {
+			result, err = r.api.Intercept(action, server)
+		} else {
+			result, err = server()
+		}
+		if verb != "get" && verb != "list" {
+			r.wrote()
+		}
+		return result, err
+	}
+	dice := r.dice(verb, resource, nameIn(action))
+	if !r.storming.Load() || dice.Float64() >= r.faultRate {
+		return serve()
+	}
+	switch dice.IntN(3) {
+	case 0:
+		return nil, apierrors.NewTooManyRequests("slow down", 1)
+	case 1:
+		_, _ = serve()
+		return nil, apierrors.NewTimeoutError("the reply was lost", 0)
+	default:
+		return nil, apierrors.NewInternalError(errors.New("etcd is having a bad day"))
+	}
+}
+
+func nameIn(action clienttesting.Action) string {
+	switch action := action.(type) {
+	case clienttesting.GetAction:
+		return action.GetName()
+	case clienttesting.CreateAction:
+		return action.GetObject().(interface{ GetName() string }).GetName()
+	default:
+		return ""
+	}
+}
+
+// lag makes the autoscaler's caches stale, each by its own amount.
+func (r *run) lag(resource string) time.Duration {
+	if !r.storming.Load() || r.faultRate == 0 {
+		return 0
+	}
+	return pick(r.dice(resource), 0, 0, 0, 0, time.Second, 3*time.Second, 15*time.Second)
+}

@@ -1,0 +1,248 @@
+package soak
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	clienttesting "k8s.io/client-go/testing"
+
+	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/loop"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
+	"ladder.local/cluster-autoscaler/internal/scaledown"
+)
+
+const safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+
+// checkRequest holds rule 1 against each request to the API server.
+func (r *run) checkRequest(action clienttesting.Action) {
+	if action.GetVerb() == "delete" {
+		r.violate(1, "%s were deleted directly", action.GetResource().Resource)
+	}
+	create, ok := action.(clienttesting.CreateAction)
+	if !ok {
+		return
+	}
+	if eviction, ok := create.GetObject().(*policyv1.Eviction); ok && slices.ContainsFunc(r.kubelets.Pods(), func(pod *v1.Pod) bool {
+		return pod.Name == eviction.Name && pod.Annotations[safeToEvict] == "false"
+	}) {
+		r.violate(1, "pod %s was evicted against its annotation", eviction.Name)
+	}
+}
+
+// usage is the cloud's true state, summed the way that the limits are.
+type usage struct{ nodes, cores, joined, joinedRunning int }
+
+func usageOf(view emulator.View) (u usage) {
+	for i, g := range view.Groups {
+		cpus := g.Spec.Capacity[v1.ResourceCPU]
+		u.nodes, u.cores = u.nodes+g.Target, u.cores+g.Target*int(cpus.Value())
+		if i < 2 {
+			u.joined, u.joinedRunning = u.joined+g.Target, u.joinedRunning+g.Running
+		}
+	}
+	return u
+}
+
+func (r *run) exceeds(u usage, group string) string {
+	joined := r.joinedMax > 0 && (group == "g0" || group == "g1")
+	switch {
+	case joined && u.joined > r.joinedMax:
+		return "the node group's maximum"
+	case r.maxNodes > 0 && u.nodes > r.maxNodes:
+		return "--max-nodes-total"
+	case r.maxCores > 0 && u.cores > r.maxCores:
+		return "--cores-total"
+	default:
+		return ""
+	}
+}
+
+// checkAround holds rule 2 against a call that changes the cloud. The emulator
+// itself watches each cloud group's bounds.
+func (r *run) checkAround(method, group string, call func()) {
+	before := usageOf(r.emulator.View())
+	call()
+	view := r.emulator.View()
+	after := usageOf(view)
+	for _, abuse := range view.Abuses {
+		r.violate(2, "%s", abuse)
+	}
+	r.mu.Lock()
+	blind := r.unread.Len() > 0
+	r.mu.Unlock()
+	// What a group that was never read has on its way cannot be counted.
+	if limit := r.exceeds(after, group); method == increase && after.nodes > before.nodes && limit != "" && (!blind || !strings.HasPrefix(limit, "--")) {
+		r.violate(2, "growing %s crossed %s", group, limit)
+	}
+	if after.joinedRunning < before.joinedRunning && after.joinedRunning+r.lostLately() < r.joinedMin {
+		r.violate(2, "shrinking %s crossed the node group's minimum", group)
+	}
+}
+
+// lostLately counts the machines that the cloud took from the node group. A
+// removal that had begun before cannot have allowed for them.
+func (r *run) lostLately() (n int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, at := range r.interrupted {
+		if time.Since(at) < 2*time.Minute {
+			n++
+		}
+	}
+	return n
+}
+
+// checkDecision holds rules 3 and 4 against each plan that acts.
+func (r *run) checkDecision(d *loop.Decision) {
+	unread := sets.New[string]()
+	for _, member := range d.Fleet.Members {
+		if member.Unknown {
+			unread.Insert(member.ID)
+		}
+	}
+	r.mu.Lock()
+	r.unread = unread
+	r.mu.Unlock()
+	if len(d.Up.Launches) > 0 {
+		r.checkCredit(d)
+		r.checkPlacements(d)
+	}
+	for _, batch := range d.Down.Batches {
+		if !batch[0].Empty() {
+			r.checkMoves(d, batch[0].Node, batch[0].Moves)
+		}
+	}
+}
+
+// checkCredit makes sure that a plan that launches counts every instance that
+// the cloud has been asked for. Its own launches are counted already, and take a
+// moment to arrive.
+func (r *run) checkCredit(d *loop.Decision) {
+	for i, g := range r.emulator.View().Groups {
+		member := d.Fleet.Members[i]
+		counted := len(member.Nodes) + member.Offerings[0].Upcoming + member.Offerings[0].Doubtful
+		for _, launch := range d.Up.Launches {
+			if launch.Offering.Member == member {
+				counted -= launch.Nodes
+			}
+		}
+		if !member.Unknown && counted < g.Target {
+			r.violate(4, "a plan counts %d of the %d instances of %s, and so launches twice", counted, g.Target, member.ID)
+		}
+	}
+}
+
+func (r *run) loadOracle(snapshot *cluster.Snapshot) {
+	r.oracle.Nodes, r.oracle.Pods = nil, nil
+	for _, node := range snapshot.Nodes {
+		r.oracle.Nodes, r.oracle.Pods = append(r.oracle.Nodes, node.Node), append(r.oracle.Pods, node.Pods...)
+	}
+}
+
+// addNewNode gives the oracle a node as the emulator would make it.
+func (r *run) addNewNode(group, name string) {
+	spec := r.groups[slices.IndexFunc(r.groups, func(g emulator.Spec) bool { return g.Name == group })]
+	r.oracle.Nodes = append(r.oracle.Nodes, spec.Node(name))
+	for _, object := range r.others {
+		if set, ok := object.(*appsv1.DaemonSet); ok {
+			r.oracle.Bind(&v1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name)}, Spec: set.Spec.Template.Spec}, name)
+		}
+	}
+}
+
+func (r *run) checkPlacements(d *loop.Decision) {
+	r.loadOracle(d.Drained)
+	added := sets.New[string]()
+	for _, p := range d.Up.Placements {
+		if strings.HasPrefix(p.Node, "new:") && !added.Has(p.Node) {
+			added.Insert(p.Node)
+			r.addNewNode(p.Offering.ID, p.Node)
+		}
+	}
+	for _, p := range d.Up.Placements {
+		r.checkPlace(p.Pod, p.Node)
+	}
+}
+
+// checkMoves leaves out spreading pods. Whether they fit depends on the moves
+// planned for other unneeded nodes, which a plan does not list.
+func (r *run) checkMoves(d *loop.Decision, from *nodegroup.Node, moves []scaledown.Move) {
+	r.loadOracle(d.Snapshot)
+	r.oracle.Pods = slices.DeleteFunc(r.oracle.Pods, func(pod *v1.Pod) bool { return pod.Spec.NodeName == from.Name })
+	for _, move := range moves {
+		if len(move.Pod.Spec.TopologySpreadConstraints) == 0 {
+			r.checkPlace(cluster.Unbound(move.Pod), move.To)
+		}
+	}
+}
+
+func (r *run) checkPlace(pod *v1.Pod, node string) {
+	if refusal := r.oracle.Refusal(r.ctx, pod, node); refusal != "" {
+		r.violate(3, "pod %s was planned onto %s: %s", pod.Name, node, refusal)
+	}
+	r.oracle.Bind(pod, node)
+}
+
+// checkEnd holds rules 1, 4 and 5 against the cluster once it has converged.
+func (r *run) checkEnd() {
+	for _, harm := range r.kubelets.Harm() {
+		r.violate(1, "%s", harm)
+	}
+	for _, fault := range r.stage.Faults() {
+		r.violate(5, "%s", fault)
+	}
+	view, nodes := r.emulator.View(), r.nodes()
+	for _, g := range view.Groups {
+		// A minimum keeps an instance from being deleted, whatever became of it.
+		if g.Target > max(g.Running, g.Spec.Min) && g.Spec.Name != r.broken {
+			r.violate(4, "%s leaks %d instances", g.Spec.Name, g.Target-g.Running)
+		}
+	}
+	for _, node := range nodes {
+		stranded := cluster.HasTaint(&node, cluster.DeletionTaint) || node.Annotations["ladder.local/drain"] != ""
+		if stranded || node.Spec.Unschedulable != r.cordoned.Has(node.Name) {
+			r.violate(4, "node %s is left with taints %v and unschedulable=%t", node.Name, node.Spec.Taints, node.Spec.Unschedulable)
+		}
+	}
+	r.checkService(view, nodes)
+}
+
+// checkService makes sure that no pod waits for a node that it could have, and
+// that each which does wait has been told why.
+func (r *run) checkService(view emulator.View, nodes []v1.Node) {
+	events, err := r.stage.Client().CoreV1().Events("").List(r.ctx, metav1.ListOptions{})
+	require.NoError(r.t, err)
+	var registered []*v1.Node
+	for _, node := range nodes {
+		registered = append(registered, &node)
+	}
+	snapshot := cluster.NewSnapshot(registered, r.kubelets.Pods(), cluster.Objects{}, cluster.PodRules{})
+	for _, pod := range snapshot.Pending {
+		if !slices.ContainsFunc(events.Items, func(e v1.Event) bool { return e.InvolvedObject.UID == pod.UID && e.Reason == "NotTriggerScaleUp" }) {
+			r.violate(5, "pod %s waits and was not told why", pod.Name)
+		}
+		for i, g := range view.Groups {
+			view.Groups[i].Target++
+			full := g.Target >= g.Spec.Max || r.exceeds(usageOf(view), g.Spec.Name) != ""
+			view.Groups[i].Target--
+			// A zone that could not keep up with a spread is left closed on purpose.
+			if full || g.Spec.Name == r.broken || len(pod.Spec.TopologySpreadConstraints) > 0 && g.Target == 0 {
+				continue
+			}
+			r.loadOracle(snapshot)
+			if r.addNewNode(g.Spec.Name, "one-more"); r.oracle.Refusal(r.ctx, pod, "one-more") == "" {
+				r.violate(5, "pod %s waits although %s could serve it", pod.Name, g.Spec.Name)
+			}
+		}
+	}
+}

@@ -1,0 +1,113 @@
+package soak
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+	"time"
+
+	"google.golang.org/grpc"
+	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clienttesting "k8s.io/client-go/testing"
+
+	pb "ladder.local/cluster-autoscaler/internal/cloud/externalgrpc/providerpb"
+	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
+	"ladder.local/cluster-autoscaler/internal/sandbox/virtual"
+)
+
+// plainWorld has no faults. It grows to its limit, is killed in the middle of a
+// launch and of a drain, and shrinks.
+func plainWorld() *world {
+	return &world{
+		groups: []emulator.Spec{
+			{Name: "g0", Max: 10, Size: 2, Capacity: machine(4), Boot: 30 * time.Second},
+			{Name: "g1", Max: 10, Capacity: machine(8), Boot: 30 * time.Second},
+		},
+		maxNodes: 6, flags: slices.Concat(shortTimers, []string{"--max-nodes-total=6"}), files: map[string]string{},
+		deployments: []*appsv1.Deployment{deployment("small", 2, "500m"), deployment("large", 0, "3")},
+		script: []func(*run){
+			func(r *run) { r.killWhenTainted() },
+			func(*run) {},
+			func(r *run) { r.crashIn.Store(1); r.scale(1, 3) },
+			func(r *run) { r.scale(1, 30) },
+			func(r *run) { r.scale(1, 6) },
+		},
+	}
+}
+
+func (r *run) killWhenTainted() {
+	for range 120 {
+		if time.Sleep(time.Second); slices.ContainsFunc(r.nodes(), func(n v1.Node) bool { return cluster.HasTaint(&n, cluster.DeletionTaint) }) {
+			r.restart(r.stage.Kill)
+			return
+		}
+	}
+}
+
+// rewriting changes the cloud's replies to one method.
+func rewriting[Reply any](method string, change func(Reply) error) func(*world) {
+	return func(w *world) {
+		w.cloud = func(ctx context.Context, request any, info *grpc.UnaryServerInfo, serve grpc.UnaryHandler) (any, error) {
+			reply, err := serve(ctx, request)
+			if err == nil && path.Base(info.FullMethod) == method {
+				err = change(reply.(Reply))
+			}
+			return reply, err
+		}
+	}
+}
+
+var sabotages = []struct {
+	name, caught string
+	apply        func(*world)
+}{
+	{"the drain sees no pods", "rule 1: pod default/small", func(w *world) {
+		w.api.Intercept = func(action clienttesting.Action, serve virtual.Request) (runtime.Object, error) {
+			if list, ok := action.(clienttesting.ListAction); ok && !list.GetListRestrictions().Fields.Empty() {
+				return &v1.PodList{}, nil
+			}
+			return serve()
+		}
+	}},
+	{"the limit is overridden", "rule 2: growing", func(w *world) { w.flags = append(w.flags, "--max-nodes-total=0") }},
+	{"a filter is turned off", "rule 3: pod large", func(w *world) {
+		w.files["scheduler-config-file"] = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n" +
+			"profiles: [{plugins: {multiPoint: {disabled: [{name: NodeResourcesFit}]}}}]"
+		w.groups[0].Size = 0
+		w.script = w.script[1:]
+		w.deployments[0].Spec.Replicas = new(int32(0))
+	}},
+	{"launches in flight are hidden", "and so launches twice", func(w *world) {
+		w.cloud = func(ctx context.Context, request any, info *grpc.UnaryServerInfo, serve grpc.UnaryHandler) (any, error) {
+			reply, err := serve(ctx, request)
+			switch reply := reply.(type) {
+			case *pb.Target:
+				reply.Size = 0
+			case *pb.Instances:
+				reply.Instances = slices.DeleteFunc(reply.Instances, func(i *pb.Instance) bool { return i.GetStatus().GetState() == pb.Instance_STATE_CREATING })
+			}
+			return reply, err
+		}
+	}},
+	{"taints are never lifted", "rule 4: node g0", func(w *world) {
+		w.api.Intercept = func(action clienttesting.Action, serve virtual.Request) (runtime.Object, error) {
+			if update, ok := action.(clienttesting.UpdateActionImpl); ok && !cluster.HasTaint(update.Object.(*v1.Node), cluster.DeletionTaint) {
+				return update.Object, nil
+			}
+			return serve()
+		}
+	}},
+	{"one failure stops every group", "although g1 could serve it", rewriting("NodeGroups", func(*pb.Groups) error { return errors.New("g0 is broken") })},
+	{"the minimum keeps changing", "rule 6", func(w *world) {
+		w.flags = append(w.flags, "--enforce-node-group-min-size")
+		w.script = w.script[1:2]
+		rewriting("NodeGroups", func(reply *pb.Groups) error {
+			reply.GetGroups()[1].Min = int32(time.Now().Minute() / 3 % 2 * 3)
+			return nil
+		})(w)
+	}},
+}

@@ -1,0 +1,58 @@
+// Package soak runs the whole autoscaler through random workloads and faults on
+// virtual time, and checks what must always hold. docs/reliability.md has the method.
+package soak
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/go-logr/logr"
+	"github.com/stretchr/testify/assert"
+	"k8s.io/klog/v2"
+)
+
+var (
+	seeds     = flag.Uint64("seeds", 300, "how many seeds to run")
+	firstSeed = flag.Uint64("first-seed", 1, "the seed to start from; one seed alone also prints its log")
+)
+
+func TestMain(m *testing.M) {
+	klog.SetLogger(logr.Discard())
+	os.Exit(m.Run())
+}
+
+func TestRulesHoldUnderFaults(t *testing.T) {
+	workers := uint64(runtime.GOMAXPROCS(0))
+	for worker := range min(workers, *seeds) {
+		t.Run(fmt.Sprint("worker", worker), func(t *testing.T) {
+			t.Parallel()
+			log := io.Discard
+			if *seeds == 1 {
+				log = t.Output()
+			}
+			for seed := *firstSeed + worker; seed < *firstSeed+*seeds; seed += workers {
+				if broken := simulate(t, newWorld(seed), log); len(broken) > 0 {
+					t.Errorf("seed %d: %s\nRun it again with: make soak SEEDS=1 FIRST_SEED=%d", seed, strings.Join(broken, "\n"), seed)
+				}
+			}
+		})
+	}
+}
+
+// TestEachBrokenRuleIsCaught proves that the checks can fail. Each sabotage makes
+// the unchanged autoscaler break one rule, by lying to it or misconfiguring it.
+func TestEachBrokenRuleIsCaught(t *testing.T) {
+	assert.Empty(t, simulate(t, plainWorld(), io.Discard), "the world must be sound without sabotage")
+	for _, s := range sabotages {
+		t.Run(s.name, func(t *testing.T) {
+			w := plainWorld()
+			s.apply(w)
+			assert.Contains(t, strings.Join(simulate(t, w, io.Discard), "\n"), s.caught)
+		})
+	}
+}
