@@ -41,6 +41,9 @@ func NewOracle(ctx context.Context) (*Oracle, error) {
 	}
 	o := &Oracle{lister: &struct{ fwk.SharedLister }{}}
 	factory := informers.NewSharedInformerFactory(fake.NewClientset(), 0)
+	// The framework's one goroutine only flushes metrics.
+	ctx, stop := context.WithCancel(ctx)
+	stop()
 	o.framework, err = frameworkruntime.NewFramework(ctx, plugins.NewInTreeRegistry(), &profiles[0],
 		frameworkruntime.WithInformerFactory(factory), frameworkruntime.WithSnapshotSharedLister(o.lister),
 		frameworkruntime.WithSharedCSIManager(nodevolumelimits.NewCSIManager(factory.Storage().V1().CSINodes().Lister())))
