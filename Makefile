@@ -7,6 +7,8 @@ export AWS_EC2_METADATA_DISABLED := true
 export GCE_METADATA_HOST := 127.0.0.1:1
 
 SCENARIO ?= spot-split
+SEEDS ?= 10000
+FIRST_SEED ?= 1
 GOLANGCI_LINT_VERSION := v2.15.0
 
 PACKAGES := ./cluster-autoscaler/...
@@ -21,7 +23,7 @@ CONTROL_PLANE := $(foreach program,$(PROGRAMS),\
 	$(if $(and $(KUBEBUILDER_ASSETS),$(wildcard $(KUBEBUILDER_ASSETS)/$(program))),,bin/$(program)))
 LINTER := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
-.PHONY: help build tools demo test lint generate clean
+.PHONY: help build tools demo test race soak lint generate clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -41,6 +43,12 @@ demo: build $(CONTROL_PLANE) $(if $(filter-out 0,$(KEEP)),bin/kubectl) ## Play S
 
 test: build $(CONTROL_PLANE) ## Run every test, those on the real control plane included
 	go test -count=1 -timeout=30m $(PACKAGES)
+
+race: ## Run the in-process tests under the race detector; needs a C compiler
+	CGO_ENABLED=1 go test -race -short -count=1 -timeout=30m $(PACKAGES)
+
+soak: ## Run the fault simulation for SEEDS=10000 seeds from FIRST_SEED=1
+	GOGC=400 go test -v -count=1 -timeout=0 -run=TestRulesHoldUnderFaults ./cluster-autoscaler/test/soak -seeds=$(SEEDS) -first-seed=$(FIRST_SEED)
 
 lint: $(LINTER) ## Run go vet and golangci-lint
 	go vet $(PACKAGES)

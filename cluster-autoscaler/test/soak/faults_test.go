@@ -58,6 +58,9 @@ func (r *run) throughCloud(ctx context.Context, request any, info *grpc.UnarySer
 		}
 		r.checkAround(method, group, func() { reply, err = r.serveCloud(ctx, request, info, server) })
 		r.say(method, "request", request, "err", err)
+		if method == decrease {
+			r.tally.add(withdrawals, 1)
+		}
 		r.wrote()
 		return reply, err
 	}
@@ -81,6 +84,7 @@ func (r *run) throughCloud(ctx context.Context, request any, info *grpc.UnarySer
 	if dice.Float64() >= rate {
 		return serve(ctx)
 	}
+	r.tally.add(faults, 1)
 	switch fault := dice.IntN(5); {
 	case fault == 0:
 		return nil, status.Error(codes.Unknown, "the cloud is having a bad day")
@@ -130,6 +134,7 @@ func (r *run) throughAPI(action clienttesting.Action, server virtual.Request) (r
 	if !r.storming.Load() || dice.Float64() >= r.faultRate {
 		return serve()
 	}
+	r.tally.add(faults, 1)
 	switch dice.IntN(3) {
 	case 0:
 		return nil, apierrors.NewTooManyRequests("slow down", 1)

@@ -113,12 +113,18 @@ func (r *run) checkDecision(d *loop.Decision) {
 	r.mu.Lock()
 	r.unread = unread
 	r.mu.Unlock()
+	r.tally.add(launches, len(d.Up.Launches))
+	r.tally.add(removals, len(d.Down.Batches))
+	if d.Down.Begin != nil {
+		r.tally.add(replacements, 1)
+	}
 	if len(d.Up.Launches) > 0 {
 		r.checkCredit(d)
 		r.checkPlacements(d)
 	}
 	for _, batch := range d.Down.Batches {
 		if !batch[0].Empty() {
+			r.tally.add(drains, 1)
 			r.checkMoves(d, batch[0].Node, batch[0].Moves)
 		}
 	}

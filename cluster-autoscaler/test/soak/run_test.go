@@ -139,6 +139,7 @@ func (r *run) change(name string, change emulator.Changeable) {
 // restart ends the process and starts another after a pod's start-up time.
 func (r *run) restart(end func()) {
 	r.say("restart")
+	r.tally.add(restarts, 1)
 	r.crashIn.Store(0)
 	end()
 	time.Sleep(5 * time.Second)
@@ -161,7 +162,7 @@ func (r *run) storm() {
 		r.pass(time.Minute)
 	}
 	for began := time.Now(); r.script == nil && time.Since(began) < stormLength; {
-		r.pass(time.Duration(r.random.Int64N(int64(25 * time.Second))))
+		r.pass(time.Duration(r.random.Int64N(int64(20 * time.Second))))
 		r.disturb()
 	}
 	r.crashIn.Store(0)
@@ -176,7 +177,7 @@ func (r *run) disturb() {
 	group, n := pick(r.random, r.groups...).Name, r.random.IntN(3)
 	switch r.random.IntN(14) {
 	case 0, 1, 2, 3:
-		r.scale(r.random.IntN(len(r.deployments)), r.random.IntN(10))
+		r.scale(r.random.IntN(len(r.deployments)), pick(r.random, 0, 1, 3, 6, 10))
 	case 4, 5:
 		r.say("shortage", "group", group, "stock", n)
 		r.change(group, emulator.Changeable{Stock: &n})

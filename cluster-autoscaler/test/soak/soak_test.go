@@ -21,22 +21,35 @@ var (
 	firstSeed = flag.Uint64("first-seed", 1, "the seed to start from; one seed alone also prints its log")
 )
 
+const shortSeeds = 60
+
 func TestMain(m *testing.M) {
 	klog.SetLogger(logr.Discard())
 	os.Exit(m.Run())
 }
 
 func TestRulesHoldUnderFaults(t *testing.T) {
-	workers := uint64(runtime.GOMAXPROCS(0))
-	for worker := range min(workers, *seeds) {
+	workers, count, total := uint64(runtime.GOMAXPROCS(0)), *seeds, &tally{}
+	if testing.Short() {
+		count = min(count, shortSeeds)
+	}
+	t.Cleanup(func() {
+		t.Logf("%d seeds: %s", count, total)
+		if count >= shortSeeds {
+			assert.Empty(t, total.missing(), "the storm never brought these about")
+		}
+	})
+	for worker := range min(workers, count) {
 		t.Run(fmt.Sprint("worker", worker), func(t *testing.T) {
 			t.Parallel()
 			log := io.Discard
 			if *seeds == 1 {
 				log = t.Output()
 			}
-			for seed := *firstSeed + worker; seed < *firstSeed+*seeds; seed += workers {
-				if broken := simulate(t, newWorld(seed), log); len(broken) > 0 {
+			for seed := *firstSeed + worker; seed < *firstSeed+count; seed += workers {
+				w := newWorld(seed)
+				w.tally = total
+				if broken := simulate(t, w, log); len(broken) > 0 {
 					t.Errorf("seed %d: %s\nRun it again with: make soak SEEDS=1 FIRST_SEED=%d", seed, strings.Join(broken, "\n"), seed)
 				}
 			}

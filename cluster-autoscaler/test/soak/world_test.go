@@ -46,6 +46,8 @@ type world struct {
 	// broken names a group that never works, if there is one.
 	broken string
 
+	tally *tally
+
 	// faultRate is the share of calls that go wrong during the storm.
 	faultRate float64
 	// script replaces the random storm. The rest is sabotage.
@@ -77,10 +79,13 @@ func newWorld(seed uint64) *world {
 	for i := range 2 + r.IntN(3) {
 		cpus, spot := pick(r, 2, 4, 8), w.chance(0.5)
 		g := emulator.Spec{
-			Name: fmt.Sprint("g", i), Max: 2 + r.IntN(8), Size: r.IntN(3), Capacity: machine(cpus),
+			Name: fmt.Sprint("g", i), Max: 2 + r.IntN(8), Size: pick(r, 0, 0, 1, 2), Capacity: machine(cpus),
 			MachineType: fmt.Sprint("m.", cpus), Zone: pick(r, "a", "b"), Spot: spot, Price: float64(cpus) * 0.05,
 			Boot:    time.Duration(3+r.IntN(40)) * time.Second,
-			WhenOut: pick(r, emulator.Error, emulator.Quota, emulator.Refuse, emulator.Silent, emulator.Unlisted),
+			WhenOut: pick(r, emulator.Error, emulator.Quota, emulator.Refuse, emulator.Silent, emulator.Unlisted, emulator.Unlisted),
+		}
+		if w.chance(0.5) {
+			g.Stock = new(r.IntN(3))
 		}
 		if spot {
 			g.Price /= 3
@@ -99,7 +104,7 @@ func newWorld(seed uint64) *world {
 		}
 	}
 	w.chooseFlags()
-	for i := range 1 + r.IntN(3) {
+	for i := range 2 + r.IntN(2) {
 		w.addWorkload(fmt.Sprint("app", i))
 	}
 	if w.chance(0.3) {
@@ -147,7 +152,7 @@ func (w *world) chooseFlags() {
 }
 
 func (w *world) addWorkload(name string) {
-	d := deployment(name, w.random.IntN(8), pick(w.random, "300m", "700m", "1500m", "3"))
+	d := deployment(name, w.random.IntN(8), pick(w.random, "400m", "900m", "1700m", "3"))
 	pod := &v1.Pod{ObjectMeta: d.Spec.Template.ObjectMeta, Spec: d.Spec.Template.Spec}
 	switch w.random.IntN(8) {
 	case 0:

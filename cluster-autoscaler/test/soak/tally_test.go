@@ -1,0 +1,48 @@
+package soak
+
+import (
+	"fmt"
+	"strings"
+	"sync/atomic"
+)
+
+type happening int
+
+const (
+	launches happening = iota
+	withdrawals
+	removals
+	drains
+	replacements
+	restarts
+	faults
+)
+
+var happenings = [...]string{"launches", "withdrawals", "removals", "drains", "replacements", "restarts", "failed calls"}
+
+// tally shows that the rules held because they were kept, and not because
+// nothing happened.
+type tally [len(happenings)]atomic.Int64
+
+func (t *tally) add(what happening, n int) {
+	if t != nil {
+		t[what].Add(int64(n))
+	}
+}
+
+func (t *tally) missing() (names []string) {
+	for i, name := range happenings {
+		if t[i].Load() == 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (t *tally) String() string {
+	var parts []string
+	for i, name := range happenings {
+		parts = append(parts, fmt.Sprint(t[i].Load(), " ", name))
+	}
+	return strings.Join(parts, ", ")
+}
