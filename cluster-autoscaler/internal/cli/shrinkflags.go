@@ -91,7 +91,7 @@ func parseBands(text string) ([]drain.Band, error) {
 // shareShrinkSettings gives scale-down the settings that other flags hold.
 func (c *Config) shareShrinkSettings() {
 	c.scaleDown.Limits, c.scaleDown.Climb.FirstPause = c.scaleUp.Limits, c.launch.Backoff.Max
-	c.drain.Rules, c.drain.Pods = c.scaleDown.Rules, c.pods
+	c.drain.Rules, c.drain.Pods, c.drain.Limits = c.scaleDown.Rules, c.pods, c.scaleUp.Limits
 	if c.drain.AwaitDaemons = len(c.drain.Bands) > 0; !c.drain.AwaitDaemons {
 		c.drain.Bands = []drain.Band{{Grace: time.Duration(c.graceSeconds) * time.Second}}
 	}

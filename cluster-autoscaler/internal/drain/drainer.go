@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,8 +32,9 @@ const removedMemory = 5 * time.Minute
 
 // Settings are the flags that shape a removal.
 type Settings struct {
-	Rules scaledown.Rules
-	Pods  cluster.PodRules
+	Rules  scaledown.Rules
+	Pods   cluster.PodRules
+	Limits nodegroup.Limits
 	// Cordon sets spec.unschedulable along with the taint.
 	Cordon bool
 	// TaintDelay lets the scheduler see the taint. DynamicDelay measures it instead.
@@ -87,6 +89,8 @@ type Drainer struct {
 	// lags are the times that taints took to reach our cache, by when.
 	lags    map[time.Time]time.Duration
 	marking bool
+	// least has, by cloud group, the lowest target that the minima allow.
+	least map[string]int
 }
 
 // New returns an idle drainer.
@@ -133,25 +137,37 @@ func (d *Drainer) Start(ctx context.Context, batch []*scaledown.Removal) {
 	jobs := make([]*job, len(batch))
 	for i, removal := range batch {
 		jobs[i] = &job{Removal: removal}
-		d.observer.Removing(removal)
 	}
-	d.begin(ctx, jobs, func() { d.remove(ctx, jobs) })
+	d.begin(ctx, jobs, func() {
+		for _, removal := range batch {
+			d.observer.Removing(removal)
+		}
+		d.remove(ctx, jobs)
+	})
 }
 
-// Recover deals with deletion taints that no running removal owns. A node that
-// we had emptied may be terminating already, so it is finished off if finish is
-// set. Every other is handed back.
+// Recover deals with the marks of removals that are not running. A node that we
+// had emptied may be terminating already, so it is finished off if finish is
+// set. Every other is handed back. Running removals learn the fleet's minima.
 func (d *Drainer) Recover(ctx context.Context, fleet *nodegroup.Fleet, flight scaledown.InFlight, finish bool) {
+	d.noteMinima(fleet)
+	spare := scaledown.Spare(fleet, d.settings.Limits, flight)
 	for _, node := range fleet.Nodes {
+		// Our cordon outlasts a taint that someone has lifted.
+		_, marked := node.Annotations[drainAnnotation]
+		tainted := cluster.HasTaint(node.Node.Node, cluster.DeletionTaint)
 		if node.Instance == nil || node.Phase == nodegroup.Leaving || node.Offering.Member.Err != nil ||
-			!cluster.HasTaint(node.Node.Node, cluster.DeletionTaint) || flight.Nodes.Has(node.Name) {
+			!tainted && !marked || flight.Nodes.Has(node.Name) {
 			continue
 		}
 		j := &job{Removal: &scaledown.Removal{Node: node}, tainted: true}
-		_, ours := node.Annotations[drainAnnotation]
+		resume := finish && tainted && readDrainMark(node.Node.Node).Version == 1 && !node.Offering.Member.Options.ZeroOrMax
+		if resume {
+			j.floor = spare(node)
+		}
 		d.begin(ctx, []*job{j}, func() {
-			if finish && ours && !node.Offering.Member.Options.ZeroOrMax && d.verify(ctx, j) == nil {
-				d.finish(ctx, []*job{j}, d.clock.Now(), d.terminate(ctx, []*job{j}))
+			if resume && d.verify(ctx, j) == nil {
+				d.resume(ctx, j)
 			} else if lifted, err := d.undo(ctx, node.Node.Node); lifted || err != nil {
 				d.observer.Lifted(node.Node.Node, err)
 			}
@@ -159,12 +175,25 @@ func (d *Drainer) Recover(ctx context.Context, fleet *nodegroup.Fleet, flight sc
 	}
 }
 
-func (d *Drainer) begin(ctx context.Context, jobs []*job, work func()) {
-	if ctx.Err() != nil {
-		return
+// resume repeats the waits, since nothing shows how far they had got.
+func (d *Drainer) resume(ctx context.Context, j *job) {
+	began := d.clock.Now()
+	err := d.vacate(ctx, j)
+	if err == nil {
+		err = d.terminate(ctx, []*job{j})
 	}
+	// The earlier process may have asked the cloud, so a shutdown leaves the marks.
+	j.tainted = ctx.Err() == nil
+	d.finish(ctx, []*job{j}, began, err)
+}
+
+// begin does nothing if one of the nodes is being worked on.
+func (d *Drainer) begin(ctx context.Context, jobs []*job, work func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if ctx.Err() != nil || slices.ContainsFunc(jobs, func(j *job) bool { _, busy := d.running[j.Node.Name]; return busy }) {
+		return
+	}
 	for _, j := range jobs {
 		d.running[j.Node.Name] = !j.Empty()
 	}

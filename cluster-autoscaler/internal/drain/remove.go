@@ -31,11 +31,17 @@ type job struct {
 	*scaledown.Removal
 	// tainted is set once the taint may have been written.
 	tainted bool
-	// sent is set once the cloud may have been asked to terminate it.
-	sent bool
+	// sent is set once the cloud may have been asked to terminate it, and ended
+	// once that is known to have worked.
+	sent, ended bool
+	// floor is the minimum that a recovered removal would now cross.
+	floor error
 	// refused is why the last check stopped the termination.
 	refused error
 }
+
+// inDoubt reports whether the instance may or may not be terminating.
+func (j *job) inDoubt() bool { return j.sent && !j.ended }
 
 func (d *Drainer) remove(ctx context.Context, jobs []*job) {
 	began := d.clock.Now()
@@ -58,7 +64,16 @@ func (d *Drainer) prepare(ctx context.Context, j *job) error {
 	if d.observer.Tainted(node, err); err != nil {
 		return fmt.Errorf("tainting it: %w", err)
 	}
+	return d.vacate(ctx, j)
+}
+
+// vacate empties a tainted node.
+func (d *Drainer) vacate(ctx context.Context, j *job) error {
+	node := j.Node.Node.Node
 	if err := d.awaitTaint(ctx, node.Name); err != nil {
+		return err
+	}
+	if err := d.verifyNode(ctx, j); err != nil {
 		return err
 	}
 	// The plan saw a cache, and pods could arrive until the taint took hold.
@@ -121,8 +136,8 @@ func (d *Drainer) awaitRelease(ctx context.Context, node *v1.Node) error {
 	return ctx.Err()
 }
 
-// verify is the last look before termination, past every cache.
-func (d *Drainer) verify(ctx context.Context, j *job) error {
+// verifyNode finds out whether someone has called the removal off.
+func (d *Drainer) verifyNode(ctx context.Context, j *job) error {
 	var node *v1.Node
 	err := d.persist(ctx, func() (err error) { node, err = d.get(ctx, j.Node.Node.Node); return err })
 	switch {
@@ -133,7 +148,15 @@ func (d *Drainer) verify(ctx context.Context, j *job) error {
 	case scaledown.Disabled(node):
 		return errors.New("someone has disabled its scale-down")
 	}
-	load, err := d.load(ctx, node.Name)
+	return nil
+}
+
+// verify is the last look before termination, past every cache.
+func (d *Drainer) verify(ctx context.Context, j *job) error {
+	if err := d.verifyNode(ctx, j); err != nil {
+		return err
+	}
+	load, err := d.load(ctx, j.Node.Name)
 	switch left := slices.Concat(load.Movable, load.hidden); {
 	case err != nil:
 		return err
@@ -150,14 +173,14 @@ func (d *Drainer) finish(ctx context.Context, jobs []*job, began time.Time, batc
 	for _, j := range jobs {
 		err, history := cmp.Or(j.refused, batchErr), d.failed
 		d.mu.Lock()
-		if err == nil {
-			d.removed[j.Node.Name], history = d.clock.Now(), d.deleted
+		if j.ended {
+			d.removed[j.Node.Name], history, err = d.clock.Now(), d.deleted, nil
 		}
 		history[j.Node.Offering.Group().Name] = d.clock.Now()
 		d.mu.Unlock()
 		// An instance that may be terminating must get no new pods. Recover takes
 		// it up once its group can be read.
-		if unsure := j.sent && j.refused == nil && !errors.Is(err, launch.ErrStillRunning); err != nil && j.tainted && !unsure {
+		if unsure := j.inDoubt() && !errors.Is(batchErr, launch.ErrStillRunning); err != nil && j.tainted && !unsure {
 			_, undoErr := d.undo(ctx, j.Node.Node.Node)
 			err = errors.Join(err, undoErr)
 		}

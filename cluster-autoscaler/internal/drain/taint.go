@@ -35,6 +35,16 @@ type drainMark struct {
 	Cordoned bool `json:"cordoned"`
 }
 
+// readDrainMark takes a node without a readable mark for upstream's, which
+// cordons along with the taint. The version is then zero.
+func readDrainMark(node *v1.Node) drainMark {
+	var mark drainMark
+	if json.Unmarshal([]byte(node.Annotations[drainAnnotation]), &mark) != nil {
+		return drainMark{Cordoned: true}
+	}
+	return mark
+}
+
 func (d *Drainer) persist(ctx context.Context, try func() error) error {
 	return d.retry(ctx, persistTime, time.Second, try)
 }
@@ -70,6 +80,9 @@ func (d *Drainer) taint(ctx context.Context, node *v1.Node) error {
 			return false
 		}
 		mark := drainMark{Version: 1, Cordoned: d.settings.Cordon && !node.Spec.Unschedulable}
+		if earlier := readDrainMark(node); earlier.Version == 1 && earlier.Cordoned && node.Spec.Unschedulable {
+			mark.Cordoned = true
+		}
 		node.Spec.Unschedulable = node.Spec.Unschedulable || mark.Cordoned
 		node.Spec.Taints = append(node.Spec.Taints, timedTaint(cluster.DeletionTaint, v1.TaintEffectNoSchedule, d.clock.Now()))
 		annotate(node, drainAnnotation, mark)
@@ -83,14 +96,11 @@ func (d *Drainer) undo(ctx context.Context, node *v1.Node) (lifted bool, _ error
 		return false, nil
 	}
 	err := d.edit(context.WithoutCancel(ctx), node, func(node *v1.Node) bool {
-		text, marked := node.Annotations[drainAnnotation]
+		_, marked := node.Annotations[drainAnnotation]
 		if !marked && !cluster.HasTaint(node, cluster.DeletionTaint) {
 			return false
 		}
-		// A taint without our mark is upstream's, which cordons along with it.
-		mark := drainMark{Cordoned: !marked}
-		_ = json.Unmarshal([]byte(text), &mark)
-		if mark.Cordoned && !cordonedByOthers(node) {
+		if readDrainMark(node).Cordoned && !cordonedByOthers(node) {
 			node.Spec.Unschedulable = false
 		}
 		node.Spec.Taints, lifted = without(node.Spec.Taints, cluster.DeletionTaint), true

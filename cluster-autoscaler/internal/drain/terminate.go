@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/launch"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
 )
 
 // terminateTime is how long a failing termination is tried again. It is long
@@ -57,16 +59,19 @@ func (d *Drainer) retire(ctx context.Context, jobs []*job) error {
 	for _, j := range jobs {
 		byID[j.Node.Instance.ID] = j
 	}
-	lastCheck := func(ctx context.Context, victims []cloud.Victim) []cloud.Victim {
+	lastCheck := func(turn context.Context, victims []cloud.Victim) []cloud.Victim {
 		var refusal error
 		for _, victim := range victims {
-			byID[victim.ID].refused = d.verify(ctx, byID[victim.ID])
-			refusal = cmp.Or(refusal, byID[victim.ID].refused)
+			j := byID[victim.ID]
+			j.refused = cmp.Or(j.floor, d.verify(turn, j))
+			refusal = cmp.Or(refusal, j.refused)
 		}
+		// The turn outlives ctx, but no termination may begin after it.
+		stopped := ctx.Err()
 		return slices.DeleteFunc(victims, func(victim cloud.Victim) bool {
 			j := byID[victim.ID]
-			if member.Options.ZeroOrMax {
-				j.refused = refusal
+			if j.refused = cmp.Or(stopped, j.refused); member.Options.ZeroOrMax {
+				j.refused = cmp.Or(j.refused, refusal)
 			}
 			j.sent = j.sent || j.refused == nil
 			return j.refused != nil
@@ -75,19 +80,55 @@ func (d *Drainer) retire(ctx context.Context, jobs []*job) error {
 	err := d.retry(ctx, terminateTime, 2*pollPause, func() error {
 		var victims []cloud.Victim
 		for _, j := range jobs {
-			if j.refused == nil {
-				victims = append(victims, cloud.Victim{ID: j.Node.Instance.ID, Node: j.Node.Node.Node})
+			if j.inDoubt() || !j.ended && j.refused == nil {
+				j.refused, victims = nil, append(victims, cloud.Victim{ID: j.Node.Instance.ID, Node: j.Node.Node.Node})
 			}
 		}
-		err := d.tracker.Retire(ctx, member.ID, member.Min, victims, lastCheck)
-		if errors.Is(err, launch.ErrAtMinimum) {
-			return final{err}
+		ending, err := d.tracker.Retire(ctx, member.ID, d.leastOf(member), victims, lastCheck)
+		for id := range ending {
+			byID[id].ended = true
 		}
-		return err
+		atMinimum := errors.Is(err, launch.ErrAtMinimum)
+		switch i := slices.IndexFunc(jobs, (*job).inDoubt); {
+		case i >= 0 && (err == nil || atMinimum):
+			// An earlier call may yet take effect, so a refusal frees no node before the time is up.
+			return fmt.Errorf("%w: %w", launch.ErrStillRunning, cmp.Or(err, jobs[i].refused))
+		case atMinimum:
+			return final{err}
+		default:
+			return err
+		}
 	})
 	if err != nil && ctx.Err() != nil {
 		// One read soon after a failed call does not prove that it did nothing.
 		return ctx.Err()
 	}
 	return err
+}
+
+// leastOf is the lowest target that a cloud group may be left with. It goes by
+// the latest fleet, since minima and sizes can change during a drain.
+func (d *Drainer) leastOf(member *nodegroup.Member) int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if least, known := d.least[member.ID]; known {
+		return least
+	}
+	return member.Min
+}
+
+func (d *Drainer) noteMinima(fleet *nodegroup.Fleet) {
+	least := make(map[string]int, len(fleet.Members))
+	for _, member := range fleet.Members {
+		share := member.Group.Min
+		for _, other := range member.Group.Members {
+			if other != member {
+				share -= other.Read.Target
+			}
+		}
+		least[member.ID] = max(member.Min, share)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.least = least
 }

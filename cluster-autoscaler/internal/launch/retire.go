@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"ladder.local/cluster-autoscaler/internal/cloud"
 )
 
@@ -16,23 +18,28 @@ var (
 	ErrStillRunning = errors.New("the instance is still running")
 )
 
+// LastCheck runs right before a termination, and returns the victims that may still go.
+type LastCheck func(context.Context, []cloud.Victim) []cloud.Victim
+
 // Retire terminates the instances of drained nodes, in the group's turn and
-// after a fresh read of its size. lastCheck runs right before the call, and
-// returns those that may still go. It is safe to repeat, and for concurrent use.
-func (t *Tracker) Retire(ctx context.Context, group string, least int, victims []cloud.Victim, lastCheck func(context.Context, []cloud.Victim) []cloud.Victim) error {
+// after a fresh read of its size. It returns the IDs of those that are ending,
+// also with an error, since a call can fail halfway. It is safe to repeat, and
+// for concurrent use.
+func (t *Tracker) Retire(ctx context.Context, group string, least int, victims []cloud.Victim, lastCheck LastCheck) (sets.Set[string], error) {
 	var err error
-	if turnErr := t.inTurn(ctx, group, func(ctx context.Context) { err = t.retire(ctx, group, least, victims, lastCheck) }); turnErr != nil {
-		return turnErr
+	ending := sets.New[string]()
+	if turnErr := t.inTurn(ctx, group, func(ctx context.Context) { err = t.retire(ctx, group, least, victims, lastCheck, ending) }); turnErr != nil {
+		return nil, turnErr
 	}
-	return err
+	return ending, err
 }
 
-func (t *Tracker) retire(ctx context.Context, group string, least int, victims []cloud.Victim, lastCheck func(context.Context, []cloud.Victim) []cloud.Victim) error {
+func (t *Tracker) retire(ctx context.Context, group string, least int, victims []cloud.Victim, lastCheck LastCheck, ending sets.Set[string]) error {
 	size, err := t.provider.ReadSize(ctx, group)
 	if err != nil {
 		return err
 	}
-	if victims = stillListed(victims, size); len(victims) == 0 {
+	if victims = stillListed(victims, size, ending); len(victims) == 0 {
 		return nil
 	}
 	if size.Target-len(victims) < least {
@@ -43,19 +50,28 @@ func (t *Tracker) retire(ctx context.Context, group string, least int, victims [
 	}
 	callErr := t.terminate(ctx, group, victims)
 	if callErr == nil {
+		for _, victim := range victims {
+			ending.Insert(victim.ID)
+		}
 		return nil
 	}
 	// Only the reply may have been lost.
 	if size, err = t.provider.ReadSize(ctx, group); err != nil {
 		return errors.Join(callErr, err)
 	}
-	if len(stillListed(victims, size)) == 0 {
+	if len(stillListed(victims, size, ending)) == 0 {
 		return nil
 	}
 	return fmt.Errorf("%w: %w", ErrStillRunning, callErr)
 }
 
-func stillListed(victims []cloud.Victim, size cloud.Size) []cloud.Victim {
+// stillListed adds the other victims to ending.
+func stillListed(victims []cloud.Victim, size cloud.Size, ending sets.Set[string]) []cloud.Victim {
 	listed := listedIDs(size)
-	return slices.DeleteFunc(slices.Clone(victims), func(v cloud.Victim) bool { return !listed.Has(v.ID) })
+	for _, victim := range victims {
+		if !listed.Has(victim.ID) {
+			ending.Insert(victim.ID)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(victims), func(v cloud.Victim) bool { return ending.Has(v.ID) })
 }

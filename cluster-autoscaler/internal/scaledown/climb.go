@@ -37,6 +37,9 @@ func (r *run) climbs(from, to *nodegroup.Offering) bool {
 // beginReplacement finds one node to move off a fallback offering, the least
 // preferred and then the oldest first.
 func (r *run) beginReplacement() {
+	if r.Drains == 0 {
+		return
+	}
 	busy := map[string]int{}
 	for _, p := range r.plan.Memory.Replacements {
 		busy[p.group]++

@@ -1,6 +1,7 @@
 package scaledown
 
 import (
+	"errors"
 	"fmt"
 
 	"ladder.local/cluster-autoscaler/internal/cluster"
@@ -27,6 +28,24 @@ func newFloors(fleet *nodegroup.Fleet, limits nodegroup.Limits) *floors {
 		f.members[member] = min(f.members[member], member.Read.Target)
 	}
 	return f
+}
+
+// Spare returns a function that counts a node as gone, or else names the minimum
+// that this would cross. It is for removals that no plan has checked.
+func Spare(fleet *nodegroup.Fleet, limits nodegroup.Limits, flight InFlight) func(*nodegroup.Node) error {
+	f := newFloors(fleet, limits)
+	for _, node := range fleet.Nodes {
+		if flight.Nodes.Has(node.Name) {
+			f.take(node)
+		}
+	}
+	return func(node *nodegroup.Node) error {
+		if _, why := f.refusal(node); why != "" {
+			return errors.New(why)
+		}
+		f.take(node)
+		return nil
+	}
 }
 
 // take counts a node as gone.

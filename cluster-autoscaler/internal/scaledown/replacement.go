@@ -135,14 +135,17 @@ func (r *run) follow(name string, p *Replacement, offering *nodegroup.Offering, 
 		r.keep(old, Needed, "it waits for its replacement to be ready")
 		return true
 	}
-	removal := r.vacate(old)
-	if removal != nil {
+	switch removal := r.vacate(old); {
+	case removal != nil:
 		p.draining = r.start(removal)
-	} else if kept := r.kept[old]; kept.Reason != Blocked {
-		// A blocker such as a disruption budget may pass. This will not.
-		return abandon(kept.Why, true)
+	case r.kept[old].Reason == Blocked:
+		// A blocker such as a disruption budget may pass.
+	case r.kept[old].Reason == NoPlace && counts.Starting+offering.Upcoming > 0:
+		// The ready nodes were another launch's, and ours are still to come.
+	default:
+		return abandon(r.kept[old].Why, true)
 	}
-	r.spoken[old] = true
+	r.spoken[old], r.mover.closed[r.mover.sim.Node(name)] = true, true
 	return true
 }
 
