@@ -68,7 +68,7 @@ func TestEvictions(t *testing.T) {
 		assert.Equal(t, map[string]eviction{"plain": {at, 30}, "quick": {at, 3}, "slow": {at, 600}, "hidden": {at, 30}}, r.evictions)
 		assert.GreaterOrEqual(t, r.ended["pool-0"], 605*time.Second)
 		assert.JSONEq(t, ourCordon, r.live("pool-0").Annotations["ladder.local/drain"])
-		r.marked("pool-0")
+		r.marked()
 	})
 	run(t, "band by band", func(t *testing.T, r *rig) {
 		r.settings.Bands, r.settings.AwaitDaemons = []drain.Band{{Priority: 10, Grace: 20 * time.Second}, {Priority: 1000, Grace: time.Minute}}, true
@@ -170,6 +170,21 @@ func TestBackingOutEvictsNothing(t *testing.T) {
 	})
 }
 
+func TestAPodThatComesBackIsRememberedForADay(t *testing.T) {
+	run(t, "tolerating everything", func(t *testing.T, r *rig) {
+		tolerant := func(pod *v1.Pod) { pod.Spec.Tolerations = []v1.Toleration{{Operator: v1.TolerationOpExists}} }
+		r.pod("web", tolerant)
+		r.remove(func() {
+			time.Sleep(10 * time.Second)
+			require.NoError(t, r.client.Tracker().Add(r.pod("successor", tolerant)))
+		})
+		r.handedBack("pool-0", false)
+		assert.Contains(t, r.drainer.Refilled(), "pool-0")
+		time.Sleep(25 * time.Hour)
+		assert.Empty(t, r.drainer.Refilled())
+	})
+}
+
 func TestWaits(t *testing.T) {
 	for name, c := range map[string]struct {
 		limit, released, from, to time.Duration
@@ -219,7 +234,7 @@ func TestFailingTerminations(t *testing.T) {
 		}
 		r.remove(func() { r.start(1) })
 		require.NoError(t, r.outcomes["pool-0"])
-		r.marked("pool-0")
+		r.marked()
 		r.handedBack("pool-1", false)
 	})
 	run(t, "a late effect after a refusal", func(t *testing.T, r *rig) {
@@ -230,7 +245,7 @@ func TestFailingTerminations(t *testing.T) {
 		}
 		r.remove()
 		require.NoError(t, r.outcomes["pool-0"])
-		r.marked("pool-0")
+		r.marked()
 	})
 	run(t, "a zero-or-max group goes whole or not at all", func(t *testing.T, r *rig) {
 		r.pool.Options = &cloud.Options{ZeroOrMax: true}
@@ -359,12 +374,12 @@ func TestShutdown(t *testing.T) {
 		}
 		r.remove()
 		assert.Empty(t, r.calls)
-		r.marked("pool-0")
+		r.marked()
 	})
 	run(t, "with a termination in doubt", func(_ *testing.T, r *rig) {
 		r.fault = func([]cloud.Victim) error { r.stop(nil); return errCloud }
 		r.remove()
-		r.marked("pool-0")
+		r.marked()
 	})
 }
 

@@ -22,13 +22,17 @@ import (
 	"ladder.local/cluster-autoscaler/internal/scaledown"
 )
 
-// ErrSuperseded, as the cause of a context's end, leaves marks in place. They
-// are the new leader's to deal with.
+// ErrSuperseded leaves marks in place when it is the cause of a context's end.
+// They are the new leader's to deal with.
 var ErrSuperseded = errors.New("another process is taking over")
 
 // removedMemory is how long a removed node is believed to be on its way out,
 // whatever the cloud lists.
 const removedMemory = 5 * time.Minute
+
+// refillMemory is how long a node is not drained again after a pod came back to
+// it. The scheduler likes an emptied node, so the pod would be evicted for ever.
+const refillMemory = 24 * time.Hour
 
 // Settings are the flags that shape a removal.
 type Settings struct {
@@ -84,6 +88,7 @@ type Drainer struct {
 	// running has the nodes being worked on, and whether each has pods to evict.
 	running         map[string]bool
 	removed         map[string]time.Time
+	refilled        map[string]time.Time
 	deleted, failed map[string]time.Time
 	windows         map[string]*window
 	// lags are the times that taints took to reach our cache, by when.
@@ -97,7 +102,7 @@ type Drainer struct {
 func New(client kubernetes.Interface, watcher *cluster.Watcher, tracker *launch.Tracker, observer Observer, clk clock.Clock, settings Settings) *Drainer {
 	return &Drainer{
 		client: client, watcher: watcher, tracker: tracker, observer: observer, clock: clk, settings: settings,
-		wake: make(chan struct{}, 1), running: map[string]bool{}, removed: map[string]time.Time{},
+		wake: make(chan struct{}, 1), running: map[string]bool{}, removed: map[string]time.Time{}, refilled: map[string]time.Time{},
 		deleted: map[string]time.Time{}, failed: map[string]time.Time{}, windows: map[string]*window{}, lags: map[time.Time]time.Duration{},
 	}
 }
@@ -130,6 +135,14 @@ func (d *Drainer) History() (deleted, failed map[string]time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return maps.Clone(d.deleted), maps.Clone(d.failed)
+}
+
+// Refilled has the nodes that a pod has lately come back to in spite of the taint.
+func (d *Drainer) Refilled() sets.Set[string] {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	maps.DeleteFunc(d.refilled, func(_ string, at time.Time) bool { return d.clock.Since(at) > refillMemory })
+	return sets.KeySet(d.refilled)
 }
 
 // Start removes a batch of nodes, all or none.

@@ -161,6 +161,11 @@ func (d *Drainer) verify(ctx context.Context, j *job) error {
 	case err != nil:
 		return err
 	case len(left) > 0:
+		if !j.Empty() && slices.ContainsFunc(left, scaledown.IgnoresDeletion) {
+			d.mu.Lock()
+			d.refilled[j.Node.Name] = d.clock.Now()
+			d.mu.Unlock()
+		}
 		return fmt.Errorf("pod %s has arrived", klog.KObj(left[0]))
 	case load.Blocker != "" || load.Awaited != "":
 		return errors.New(cmp.Or(load.Blocker, load.Awaited))

@@ -202,10 +202,10 @@ func (r *rig) handedBack(name string, cordoned bool) {
 	assert.Equal(r.t, cordoned, node.Spec.Unschedulable, "the cordon")
 }
 
-func (r *rig) marked(name string) {
+func (r *rig) marked() {
 	r.t.Helper()
-	assert.True(r.t, cluster.HasTaint(r.live(name), "ToBeDeletedByClusterAutoscaler"), "the taint")
-	assert.True(r.t, r.live(name).Spec.Unschedulable, "the cordon")
+	assert.True(r.t, cluster.HasTaint(r.live(r.node.Name), "ToBeDeletedByClusterAutoscaler"), "the taint")
+	assert.True(r.t, r.live(r.node.Name).Spec.Unschedulable, "the cordon")
 }
 
 func (r *rig) ReadSize(_ context.Context, id string) (cloud.Size, error) {

@@ -40,7 +40,7 @@ func (l *Loop) scaleDown(ctx context.Context, d *Decision) error {
 	l.Reporter.Active(report.ScalingDown, d.Now)
 	in := scaledown.Input{
 		Snapshot: d.Snapshot, Fleet: d.Fleet, Memory: l.memory, InFlight: d.flight, Now: d.Now,
-		History: scaledown.History{Added: l.added},
+		History: scaledown.History{Added: l.added, Refilled: l.Drainer.Refilled()},
 		Prefers: func(a, b *nodegroup.Offering) bool { return l.ScaleUp.Chain.Prefers(d.facts, a, b) },
 		NoRoom:  l.ScaleUp.NoRoom(d.Fleet, d.Now),
 	}

@@ -88,7 +88,7 @@ func (r *run) replace(node *nodegroup.Node) bool {
 	if len(targets) == 0 || len(r.mover.guests[r.mover.sim.Node(node.Name)]) > 0 {
 		return false
 	}
-	load := r.judge.Load(node.Pods)
+	load := r.load(node)
 	if why := cmp.Or(load.Blocker, load.Awaited); why != "" {
 		r.keep(node, Blocked, "%s", why)
 		return false

@@ -43,7 +43,12 @@ type CoolDown struct {
 }
 
 // History has, by node group name, when each thing last happened.
-type History struct{ Added, Deleted, Failed map[string]time.Time }
+type History struct {
+	Added, Deleted, Failed map[string]time.Time
+	// Refilled has the nodes that were lately drained in vain, since a pod that
+	// tolerates the deletion taint came back.
+	Refilled sets.Set[string]
+}
 
 // InFlight is the removals that have begun.
 type InFlight struct {

@@ -108,9 +108,10 @@ func (r *rig) settle() []string {
 
 func (r *rig) unneeded() []string { return slices.Sorted(maps.Keys(r.last.Memory.Unneeded)) }
 
-func (r *rig) why(name string) string {
+// why is the reason that pool-0 stays.
+func (r *rig) why() string {
 	for _, kept := range r.last.Kept {
-		if kept.Node.Name == name {
+		if kept.Node.Name == "pool-0" {
 			return kept.Why
 		}
 	}
@@ -144,6 +145,8 @@ func TestWhichPodsHoldTheirNode(t *testing.T) {
 	}
 	rules := func(rules scaledown.Rules) change { return func(r *rig, _ *v1.Pod) { r.Rules = rules } }
 	bare := func(_ *rig, pod *v1.Pod) { pod.OwnerReferences = nil }
+	tolerant := func(_ *rig, pod *v1.Pod) { pod.Spec.Tolerations = []v1.Toleration{{Operator: v1.TolerationOpExists}} }
+	refilled := func(r *rig, _ *v1.Pod) { r.in.History.Refilled = sets.New("pool-0") }
 	scratch := volume(v1.VolumeSource{EmptyDir: &v1.EmptyDirVolumeSource{}})
 	for name, c := range map[string]struct {
 		changes []change
@@ -154,6 +157,9 @@ func TestWhichPodsHoldTheirNode(t *testing.T) {
 		"bare and safe":          {[]change{bare, safe("true")}, ""},
 		"bare and finished":      {[]change{bare, func(_ *rig, p *v1.Pod) { p.Status.Phase = v1.PodSucceeded }}, ""},
 		"bare and overstayed":    {[]change{bare, func(_ *rig, p *v1.Pod) { p.DeletionTimestamp = new(metav1.NewTime(Now.Add(-61 * time.Second))) }}, ""},
+		"tolerant":               {[]change{tolerant}, ""},
+		"tolerant and back":      {[]change{tolerant, refilled}, "tolerates the deletion taint"},
+		"another came back":      {[]change{refilled}, ""},
 		"mirror":                 {[]change{bare, annotated(v1.MirrorPodAnnotationKey, "x")}, ""},
 		"expendable":             {[]change{safe("false"), func(_ *rig, p *v1.Pod) { p.Spec.Priority = new(int32(-11)) }}, ""},
 		"daemon":                 {[]change{ownedBy("apps/v1", "DaemonSet"), scratch, safe("false")}, ""},
@@ -186,11 +192,11 @@ func TestWhichPodsHoldTheirNode(t *testing.T) {
 				change(r, r.Pods[0])
 			}
 			if removed := r.settle(); c.why == "" {
-				assert.Equal(t, []string{"pool-0"}, removed, r.why("pool-0"))
+				assert.Equal(t, []string{"pool-0"}, removed, r.why())
 			} else {
 				assert.Empty(t, removed)
-				assert.Contains(t, r.why("pool-0"), "/web-0 ")
-				assert.Contains(t, r.why("pool-0"), c.why)
+				assert.Contains(t, r.why(), "/web-0 ")
+				assert.Contains(t, r.why(), c.why)
 			}
 		})
 	}
@@ -223,7 +229,7 @@ func TestUtilization(t *testing.T) {
 				ownedBy("apps/v1", "DaemonSet")(r, r.AddPods("web", 1, Resources("2", "1Mi"), On(node))[0])
 			}
 			r.node(r.pool).Annotations = map[string]string{prefix + "scale-down-disabled": "true"}
-			assert.Equal(t, c.out, len(r.settle()) == 1, r.why("pool-0"))
+			assert.Equal(t, c.out, len(r.settle()) == 1, r.why())
 		})
 	}
 }

@@ -50,6 +50,14 @@ func Overstayed(pod *v1.Pod, now time.Time) bool {
 	return now.After(pod.DeletionTimestamp.Add(grace + terminationMargin))
 }
 
+// IgnoresDeletion reports whether a pod can be scheduled past the deletion taint.
+func IgnoresDeletion(pod *v1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.Tolerations, func(t v1.Toleration) bool {
+		return t.Operator == v1.TolerationOpExists && (t.Key == "" || t.Key == cluster.DeletionTaint) &&
+			(t.Effect == "" || t.Effect == v1.TaintEffectNoSchedule)
+	})
+}
+
 // Load is a node's pods, sorted by what removing the node means for them.
 type Load struct {
 	// Movable pods need a new home, and Daemons none.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"ladder.local/cluster-autoscaler/internal/cluster"
@@ -91,6 +92,15 @@ func (r *run) eligible(node *nodegroup.Node) bool {
 	return false
 }
 
+// load judges a node's pods, in the light of its last drain.
+func (r *run) load(node *nodegroup.Node) Load {
+	load := r.judge.Load(node.Pods)
+	if i := slices.IndexFunc(load.Movable, IgnoresDeletion); i >= 0 && r.in.History.Refilled.Has(node.Name) {
+		load.Blocker = cmp.Or(load.Blocker, describe(load.Movable[i], "tolerates the deletion taint, and came back when the node was last drained"))
+	}
+	return load
+}
+
 // vacate takes a node out of the plan's cluster if every rule allows it. Else it
 // notes why not, and returns nil.
 func (r *run) vacate(node *nodegroup.Node) *Removal {
@@ -98,7 +108,7 @@ func (r *run) vacate(node *nodegroup.Node) *Removal {
 		r.keep(node, reason, "%s", why)
 		return nil
 	}
-	load := r.judge.Load(node.Pods)
+	load := r.load(node)
 	if load.Blocker != "" {
 		r.keep(node, Blocked, "%s", load.Blocker)
 		return nil
