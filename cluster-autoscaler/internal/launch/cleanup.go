@@ -44,6 +44,10 @@ func (t *Tracker) takeBack(ctx context.Context, member *nodegroup.Member, g *gro
 	}
 	job := t.newJob(member, victims, unfilled)
 	possible := member.Err == nil && job.possible(member.Read, t.settings)
+	if !possible && member.Err == nil {
+		// What is left has to stay, which is no fault of the next clean-up.
+		g.tries = 0
+	}
 	count := func(offering *nodegroup.Offering, n int) {
 		if possible && g.tries < quickTries {
 			offering.Upcoming += n
@@ -64,7 +68,10 @@ func (t *Tracker) takeBack(ctx context.Context, member *nodegroup.Member, g *gro
 		withdrawn, postponed := t.run(ctx, job)
 		return func() {
 			g.running, g.retryAt = false, t.clock.Now().Add(quickRetry)
-			g.gaps = g.gaps[min(withdrawn, len(g.gaps)):]
+			// A read may have dropped these gaps already.
+			for i := 0; i < withdrawn && len(g.gaps) > 0 && g.gaps[0].condemned; i++ {
+				g.gaps = g.gaps[1:]
+			}
 			if len(g.unconfirmed) > 0 {
 				g.base -= min(withdrawn, g.base)
 			}
@@ -84,7 +91,7 @@ type job struct {
 	min      int
 	unfilled int
 	victims  sets.Set[string]
-	// overdue are the victims that ran out of time, as opposed to failing.
+	// overdue instances ran out of time, as opposed to failing. Not all are victims.
 	overdue sets.Set[string]
 	// registered instances are no launch in progress, whatever their state.
 	registered sets.Set[string]
@@ -96,12 +103,11 @@ func (t *Tracker) newJob(member *nodegroup.Member, victims []cloud.Instance, unf
 	// another ID, and deleting that would kill its pods.
 	mismatch := slices.ContainsFunc(member.Nodes, func(n *nodegroup.Node) bool { return n.Instance == nil && n.Phase != nodegroup.Leaving })
 	for _, victim := range victims {
-		switch {
-		case victim.Failure != nil:
-			j.victims.Insert(victim.ID)
-		case !mismatch:
-			j.victims.Insert(victim.ID)
+		if victim.Failure == nil {
 			j.overdue.Insert(victim.ID)
+		}
+		if victim.Failure != nil || !mismatch {
+			j.victims.Insert(victim.ID)
 		}
 	}
 	for _, node := range member.Nodes {

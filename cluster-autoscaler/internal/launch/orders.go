@@ -38,14 +38,16 @@ type orders struct {
 	baseIDs sets.Set[string]
 	// held were throttled. They keep their pods from stepping down until it is
 	// time to ask again.
-	held           []*order
-	throttledSince time.Time
+	held []*order
+	// throttledSince and heldUntil span the current run of throttled calls.
+	throttledSince, heldUntil time.Time
 	// lastOffering gets the blame and the credit for unfilled target.
 	lastOffering string
 }
 
 type order struct {
 	Order
+	placed time.Time
 	// expires is zero while the call runs.
 	expires time.Time
 	// lost is the error of a call whose outcome is unknown.
@@ -62,7 +64,7 @@ func (t *Tracker) Launch(ctx context.Context, launches []scaleup.Launch) {
 		if len(g.unconfirmed) == 0 {
 			g.base, g.baseIDs = max(member.Read.Target, member.Read.Listed()), listedIDs(member.Read)
 		}
-		o := &order{Order: Order{Launch: launch, From: size, To: size + launch.Nodes}}
+		o := &order{Order: Order{Launch: launch, From: size, To: size + launch.Nodes}, placed: t.clock.Now()}
 		g.unconfirmed, g.lastOffering = append(g.unconfirmed, o), launch.Offering.ID
 		member.Size += launch.Nodes
 		launch.Offering.Upcoming += launch.Nodes
@@ -90,12 +92,13 @@ func (t *Tracker) answered(g *group, o *order, err error) {
 	}
 	g.unconfirmed = slices.DeleteFunc(g.unconfirmed, func(other *order) bool { return other == o })
 	if failure.Scope == cloud.ScopeThrottled {
-		if g.throttledSince.IsZero() {
+		// A run ends when nobody asks again, as when the pods have gone.
+		if g.throttledSince.IsZero() || o.placed.Sub(g.heldUntil) > confirmWait {
 			g.throttledSince = now
 		}
 		if throttled := now.Sub(g.throttledSince); throttled < o.Offering.Member.Options.ProvisionTime {
 			o.expires = now.Add(wait.Jitter(min(firstThrottlePause+throttled, longestThrottlePause), 0.5))
-			g.held = append(g.held, o)
+			g.held, g.heldUntil = append(g.held, o), o.expires
 			return
 		}
 	}
@@ -132,7 +135,12 @@ func (t *Tracker) confirm(fleet *nodegroup.Fleet, member *nodegroup.Member, g *g
 
 	credit := func(o *order, n int) {
 		member.Size += n
-		member.Offering(o.Offering.ID).Upcoming += n
+		// While the group cannot be read, nothing else would end its pods' wait.
+		if offering := member.Offering(o.Offering.ID); member.Err != nil && now.Sub(o.placed) >= member.Options.ProvisionTime {
+			offering.Doubtful += n
+		} else {
+			offering.Upcoming += n
+		}
 	}
 	promised := g.base
 	for _, o := range g.unconfirmed {

@@ -1,0 +1,361 @@
+package launch_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/clock"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+	"ladder.local/cluster-autoscaler/internal/launch"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+	"ladder.local/cluster-autoscaler/internal/scaleup"
+	"ladder.local/cluster-autoscaler/internal/testkit"
+)
+
+const provisionTime = 15 * time.Minute
+
+var (
+	stockOut  = &cloud.Failure{Code: "stock-out"}
+	throttled = &cloud.Failure{Code: "throttled", Scope: cloud.ScopeThrottled}
+	errLost   = errors.New("the reply was lost")
+)
+
+// rig is a tracker on virtual time. It is also the cloud and the observer.
+type rig struct {
+	cloud.Provider
+	testkit.World
+	t       *testing.T
+	tracker *launch.Tracker
+	builder *nodegroup.Builder
+	fleet   *nodegroup.Fleet
+	pool    *cloud.Group
+
+	// onLaunch replaces raising the target, and onWithdraw follows lowering it.
+	onLaunch   func(n int) error
+	onWithdraw func()
+	// inAPI has the nodes that the cache lacks.
+	inAPI  sets.Set[string]
+	apiErr error
+	calls  []string
+	serial int
+
+	launched, refused int
+}
+
+func run(t *testing.T, name string, settings launch.Settings, test func(*testing.T, *rig)) {
+	t.Run(name, func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			r := &rig{t: t, builder: nodegroup.NewBuilder(testkit.Settings())}
+			r.pool = r.AddGroup("pool", machine("8"))
+			settings.Backoff = launch.BackoffPolicy{Initial: 5 * time.Minute, Max: 30 * time.Minute, Reset: 3 * time.Hour}
+			registered := func(context.Context) (sets.Set[string], error) { return r.inAPI, r.apiErr }
+			r.tracker = launch.NewTracker(r, registered, r, clock.RealClock{}, settings)
+			test(t, r)
+		})
+	})
+}
+
+func machine(cpu string) *v1.Node { return testkit.Machine(testkit.Resources(cpu, "16Gi")) }
+
+// after lets time pass, runs one loop, and returns the pool's offering in it.
+func (r *rig) after(d time.Duration) *nodegroup.Offering {
+	time.Sleep(d)
+	r.tracker.Collect()
+	r.fleet = r.builder.Build(r.State(), r.Snapshot(), nil, time.Now())
+	r.tracker.Reconcile(r.t.Context(), r.fleet, time.Now())
+	synctest.Wait()
+	return r.fleet.Offerings[slices.IndexFunc(r.fleet.Offerings, func(o *nodegroup.Offering) bool { return o.ID == "pool" })]
+}
+
+func (r *rig) order(n int) {
+	r.tracker.Launch(r.t.Context(), []scaleup.Launch{{Offering: r.after(0), Nodes: n}})
+	synctest.Wait()
+}
+
+func (r *rig) answer(err error) { r.onLaunch = func(int) error { return err } }
+
+// add raises the target by an instance that is being created.
+func (r *rig) add(failure *cloud.Failure) string {
+	r.serial++
+	id := fmt.Sprint("i-", r.serial)
+	r.pool.Target++
+	r.pool.Instances = append(r.pool.Instances, cloud.Instance{ID: id, State: cloud.Creating, Failure: failure})
+	return id
+}
+
+func (r *rig) ReadSize(context.Context, string) (cloud.Size, error) { return r.pool.Size, r.pool.Err }
+
+func (r *rig) Launch(_ context.Context, _, _ string, n int) error {
+	r.calls = append(r.calls, fmt.Sprint("launch ", n))
+	if r.onLaunch != nil {
+		return r.onLaunch(n)
+	}
+	r.pool.Target += n
+	return nil
+}
+
+func (r *rig) Withdraw(_ context.Context, _ string, n int) error {
+	r.calls, r.pool.Target = append(r.calls, fmt.Sprint("withdraw ", n)), r.pool.Target-n
+	if r.onWithdraw != nil {
+		r.onWithdraw()
+	}
+	return nil
+}
+
+func (r *rig) Terminate(_ context.Context, _ string, victims []cloud.Victim) error {
+	for _, victim := range victims {
+		r.calls, r.pool.Target = append(r.calls, "terminate "+victim.ID), r.pool.Target-1
+		r.pool.Instances = slices.DeleteFunc(slices.Clone(r.pool.Instances), func(i cloud.Instance) bool { return i.ID == victim.ID })
+	}
+	return nil
+}
+
+func (r *rig) Launching(launch.Order)                          {}
+func (r *rig) Launched(launch.Order)                           { r.launched++ }
+func (r *rig) Refused(launch.Order, *cloud.Failure)            { r.refused++ }
+func (r *rig) Failed(*nodegroup.Offering, int, *cloud.Failure) {}
+func (r *rig) Deleted(cloud.Victim, error)                     {}
+func (r *rig) NotWithdrawn(string, error)                      {}
+
+func paused(o *nodegroup.Offering) bool { return o.Backoff.Active(time.Now()) }
+
+func TestBackoff(t *testing.T) {
+	run(t, "doubles to its maximum, and is forgotten", launch.Settings{}, func(t *testing.T, r *rig) {
+		r.answer(stockOut)
+		for _, step := range []struct{ wait, pause time.Duration }{
+			{0, 5}, {1, 5}, {5, 10}, {10, 20}, {20, 30}, {179, 30}, {181, 5},
+		} {
+			time.Sleep(step.wait * time.Minute)
+			r.order(1)
+			assert.Equal(t, step.pause*time.Minute, time.Until(r.after(0).Backoff.Until), "after %d minutes", step.wait)
+		}
+	})
+	run(t, "outlasts a success", launch.Settings{}, func(t *testing.T, r *rig) {
+		for _, answer := range []func(int) error{func(int) error { return stockOut }, nil, func(int) error { return stockOut }} {
+			r.onLaunch = answer
+			time.Sleep(6 * time.Minute)
+			r.order(1)
+			r.after(0)
+		}
+		assert.Equal(t, 10*time.Minute, time.Until(r.after(0).Backoff.Until))
+	})
+}
+
+func TestFailureScopes(t *testing.T) {
+	for name, tc := range map[string]struct {
+		scope cloud.Scope
+		want  []string
+	}{
+		"offering":  {cloud.ScopeOffering, []string{"pool"}},
+		"quota":     {cloud.ScopeQuota, []string{"pool", "equal", "larger"}},
+		"subnet":    {cloud.ScopeSubnet, []string{"pool", "smaller"}},
+		"group":     {cloud.ScopeGroup, []string{"pool", "sibling"}},
+		"throttled": {cloud.ScopeThrottled, nil},
+	} {
+		run(t, name, launch.Settings{}, func(t *testing.T, r *rig) {
+			r.pool.Offerings[0].Quota, r.pool.Offerings[0].Subnet = "q", "s"
+			r.pool.Offerings = append(r.pool.Offerings, cloud.Offering{ID: "sibling", Template: machine("16"), Quota: "other"})
+			for id, cpu := range map[string]string{"smaller": "4", "equal": "8", "larger": "16"} {
+				r.AddGroup(id, nil).Offerings[0] = cloud.Offering{ID: id, Template: machine(cpu), Quota: "q", Subnet: map[string]string{"smaller": "s"}[id]}
+			}
+			r.answer(&cloud.Failure{Scope: tc.scope})
+			r.order(1)
+			r.after(0)
+			var got []string
+			for _, o := range r.fleet.Offerings {
+				if paused(o) {
+					got = append(got, o.ID)
+				}
+			}
+			assert.ElementsMatch(t, tc.want, got)
+		})
+	}
+}
+
+func TestThrottling(t *testing.T) {
+	run(t, "two throttles far apart are no failure", launch.Settings{}, func(t *testing.T, r *rig) {
+		r.answer(throttled)
+		for range 2 {
+			r.order(2)
+			o := r.after(0)
+			assert.False(t, paused(o))
+			assert.Equal(t, 2, o.Upcoming, "the pods must not step down")
+			assert.Zero(t, r.after(time.Hour).Upcoming)
+		}
+	})
+	run(t, "throttling for the whole provision time is one", launch.Settings{}, func(t *testing.T, r *rig) {
+		r.answer(throttled)
+		for range provisionTime / (50 * time.Second) {
+			r.order(1)
+			require.False(t, paused(r.after(0)))
+			time.Sleep(50 * time.Second)
+		}
+		r.order(1)
+		assert.True(t, paused(r.after(0)))
+	})
+}
+
+func TestUnknownOutcomes(t *testing.T) {
+	run(t, "a lost reply is credited once, before and after it shows", launch.Settings{}, func(t *testing.T, r *rig) {
+		r.answer(errLost)
+		r.order(3)
+		for _, r.pool.Target = range []int{0, 1, 3} {
+			o := r.after(time.Second)
+			assert.Equal(t, []int{3, 3}, []int{o.Upcoming, o.Member.Size})
+		}
+		assert.False(t, paused(r.after(5*time.Minute)))
+		assert.Equal(t, []int{1, 0}, []int{r.launched, r.refused})
+	})
+	run(t, "one that never shows is a failure", launch.Settings{}, func(t *testing.T, r *rig) {
+		r.answer(errLost)
+		r.order(3)
+		r.after(0)
+		o := r.after(2 * time.Minute)
+		assert.Zero(t, o.Upcoming)
+		assert.True(t, paused(o))
+	})
+	run(t, "an unreadable group holds pods for the provision time only", launch.Settings{}, func(t *testing.T, r *rig) {
+		r.answer(errLost)
+		r.order(3)
+		r.pool.Err = errors.New("unreadable")
+		r.after(0)
+		assert.Equal(t, 3, r.after(provisionTime-time.Second).Upcoming)
+		o := r.after(time.Second)
+		assert.Equal(t, []int{0, 3, 3}, []int{o.Upcoming, o.Doubtful, o.Member.Size}, "the limits still count it")
+	})
+	run(t, "an order shows and is cleaned up before its call returns", launch.Settings{}, func(t *testing.T, r *rig) {
+		reply := make(chan error)
+		r.onLaunch = func(int) error { r.add(stockOut); return <-reply }
+		r.order(1)
+		assert.Equal(t, 1, r.after(time.Second).Member.Size)
+		r.pool.Size = cloud.Size{}
+		assert.Zero(t, r.after(time.Second).Upcoming)
+		reply <- nil
+		assert.Zero(t, r.after(time.Second).Upcoming)
+		r.after(2 * time.Minute)
+		assert.Equal(t, []int{1, 0}, []int{r.launched, r.refused})
+	})
+}
+
+func TestWithdrawing(t *testing.T) {
+	run(t, "waits until no launch is in progress", launch.Settings{}, func(t *testing.T, r *rig) {
+		r.pool.Target = 2
+		r.after(0)
+		r.add(nil)
+		r.after(provisionTime)
+		for range 5 {
+			assert.Equal(t, 3, r.after(2*time.Second).Upcoming, "a fallback now could be doubled")
+		}
+		assert.Empty(t, r.calls)
+		r.pool.Instances[0].State = cloud.Running
+		r.after(2 * time.Second)
+		r.after(2 * time.Second)
+		assert.Equal(t, []string{"withdraw 2"}, r.calls)
+	})
+	run(t, "restores the target for an instance that appeared", launch.Settings{}, func(t *testing.T, r *rig) {
+		r.pool.Target = 2
+		r.onWithdraw = func() { r.pool.Instances = []cloud.Instance{{ID: "late", State: cloud.Creating}} }
+		r.after(0)
+		r.after(provisionTime)
+		assert.Equal(t, 1, r.after(2*time.Second).Upcoming)
+		assert.Equal(t, []string{"withdraw 2", "launch 1"}, r.calls)
+	})
+	run(t, "stops at the minimum", launch.Settings{ForceFailed: true, ForceOverdue: true}, func(t *testing.T, r *rig) {
+		r.pool.Min, r.pool.Target = 1, 3
+		r.after(0)
+		r.after(provisionTime)
+		o := r.after(2 * time.Second)
+		assert.Equal(t, []string{"withdraw 2"}, r.calls)
+		assert.Equal(t, []int{0, 1}, []int{o.Upcoming, o.Doubtful})
+	})
+	run(t, "is not held up by an overdue instance that must stay", launch.Settings{}, func(t *testing.T, r *rig) {
+		r.pool.Strays = []string{r.AddNode(r.pool).Name}
+		r.pool.Size = cloud.Size{Target: 2}
+		r.add(nil)
+		r.after(0)
+		r.after(provisionTime)
+		assert.Zero(t, r.after(2*time.Second).Upcoming)
+		assert.Equal(t, []string{"withdraw 2"}, r.calls)
+	})
+	run(t, "keeps the age of the target that is left", launch.Settings{FallbackTimeout: time.Minute}, func(t *testing.T, r *rig) {
+		r.pool.Target = 1
+		r.after(0)
+		r.pool.Target = 2
+		r.after(time.Minute)
+		reply := make(chan struct{})
+		r.onWithdraw = func() { <-reply }
+		r.after(provisionTime - time.Minute)
+		r.after(time.Second)
+		close(reply)
+		assert.Equal(t, 1, r.after(time.Second).Silent)
+	})
+}
+
+func TestOverdueInstances(t *testing.T) {
+	for name, tc := range map[string]struct {
+		change func(r *rig, id string)
+		want   []string
+	}{
+		"one that never registered goes":      {func(*rig, string) {}, []string{"terminate i-1"}},
+		"one that the cache has missed stays": {func(r *rig, id string) { r.inAPI = sets.New(id) }, nil},
+		"one that cannot be checked stays":    {func(r *rig, _ string) { r.apiErr = errLost }, nil},
+		"one that may be a live node under another ID stays": {func(r *rig, _ string) {
+			size := r.pool.Size
+			r.pool.Strays = []string{r.AddNode(r.pool).Name}
+			r.pool.Size = size
+		}, nil},
+	} {
+		run(t, name, launch.Settings{ForceOverdue: true}, func(t *testing.T, r *rig) {
+			tc.change(r, r.add(nil))
+			r.after(0)
+			assert.Equal(t, 1, r.after(provisionTime-time.Second).Upcoming)
+			require.Empty(t, r.calls)
+			for range 10 {
+				r.after(time.Second)
+			}
+			assert.Equal(t, tc.want, r.calls)
+			assert.Zero(t, r.after(0).Upcoming)
+		})
+	}
+}
+
+func TestTheMinimum(t *testing.T) {
+	for name, tc := range map[string]struct {
+		settings launch.Settings
+		want     []string
+	}{
+		"holds":                   {launch.Settings{}, []string{"terminate i-1"}},
+		"yields for failed ones":  {launch.Settings{ForceFailed: true}, []string{"terminate i-1", "terminate i-2"}},
+		"yields for overdue ones": {launch.Settings{ForceOverdue: true}, []string{"terminate i-1", "terminate i-3"}},
+	} {
+		run(t, name, tc.settings, func(t *testing.T, r *rig) {
+			r.pool.Min = 2
+			r.add(stockOut)
+			r.add(stockOut)
+			r.add(nil)
+			r.after(0)
+			r.after(provisionTime)
+			assert.Zero(t, r.after(time.Minute).Upcoming)
+			assert.Equal(t, tc.want, r.calls)
+		})
+	}
+	run(t, "what it keeps does not hurry later fallbacks", launch.Settings{}, func(t *testing.T, r *rig) {
+		r.pool.Min = 1
+		r.add(stockOut)
+		for range 5 {
+			r.add(stockOut)
+			assert.Positive(t, r.after(time.Minute).Upcoming, "the fallback must wait for the clean-up")
+			assert.Zero(t, r.after(time.Second).Upcoming)
+		}
+	})
+}
