@@ -32,12 +32,7 @@ type cleanup struct {
 // that goes well the capacity still counts as upcoming, so that its fallback is
 // launched only once it can no longer arrive on top.
 func (t *Tracker) takeBack(ctx context.Context, member *nodegroup.Member, g *group, victims []cloud.Instance, now time.Time) {
-	unfilled := 0
-	for _, unit := range g.gaps {
-		if unit.condemned {
-			unfilled++
-		}
-	}
+	unfilled := g.condemnedGaps()
 	if len(victims)+unfilled == 0 {
 		g.tries = 0
 		return
@@ -63,7 +58,7 @@ func (t *Tracker) takeBack(ctx context.Context, member *nodegroup.Member, g *gro
 	if !possible || g.running || now.Before(g.retryAt) {
 		return
 	}
-	g.running = true
+	g.running, g.baseGaps = true, unfilled
 	t.inBackground(ctx, member.ID, func(ctx context.Context) func() {
 		withdrawn, postponed := t.run(ctx, job)
 		return func() {
@@ -73,7 +68,7 @@ func (t *Tracker) takeBack(ctx context.Context, member *nodegroup.Member, g *gro
 				g.gaps = g.gaps[1:]
 			}
 			if len(g.unconfirmed) > 0 {
-				g.base -= min(withdrawn, g.base)
+				g.base -= min(withdrawn, g.baseGaps, g.base)
 			}
 			if !postponed {
 				g.tries++
@@ -83,6 +78,16 @@ func (t *Tracker) takeBack(ctx context.Context, member *nodegroup.Member, g *gro
 			}
 		}
 	})
+}
+
+func (g *group) condemnedGaps() int {
+	n := 0
+	for _, unit := range g.gaps {
+		if unit.condemned {
+			n++
+		}
+	}
+	return n
 }
 
 // job is one attempt to take capacity back.

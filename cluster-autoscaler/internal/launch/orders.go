@@ -36,6 +36,8 @@ type orders struct {
 	// instances within it.
 	base    int
 	baseIDs sets.Set[string]
+	// baseGaps is how much of base a running withdrawal can still take away.
+	baseGaps int
 	// held were throttled. They keep their pods from stepping down until it is
 	// time to ask again.
 	held []*order
@@ -63,6 +65,7 @@ func (t *Tracker) Launch(ctx context.Context, launches []scaleup.Launch) {
 		g, size := t.groups[member.ID], member.Group.Size()
 		if len(g.unconfirmed) == 0 {
 			g.base, g.baseIDs = max(member.Read.Target, member.Read.Listed()), listedIDs(member.Read)
+			g.baseGaps = g.condemnedGaps()
 		}
 		o := &order{Order: Order{Launch: launch, From: size, To: size + launch.Nodes}, placed: t.clock.Now()}
 		g.unconfirmed, g.lastOffering = append(g.unconfirmed, o), launch.Offering.ID

@@ -287,6 +287,19 @@ func TestWithdrawing(t *testing.T) {
 		assert.Zero(t, r.after(2*time.Second).Upcoming)
 		assert.Equal(t, []string{"withdraw 2"}, r.calls)
 	})
+	run(t, "is not taken for an order placed while it ends", launch.Settings{}, func(t *testing.T, r *rig) {
+		r.AddNode(r.pool)
+		r.AddNode(r.pool)
+		r.pool.Target += 2
+		withdrawn, accepted := make(chan struct{}), make(chan error)
+		r.onWithdraw, r.onLaunch = func() { <-withdrawn }, func(int) error { return <-accepted }
+		r.after(0)
+		r.after(provisionTime)
+		r.order(2)
+		close(withdrawn)
+		assert.Equal(t, 2, r.after(time.Second).Upcoming, "the pods would be launched for again")
+		close(accepted)
+	})
 	run(t, "keeps the age of the target that is left", launch.Settings{FallbackTimeout: time.Minute}, func(t *testing.T, r *rig) {
 		r.pool.Target = 1
 		r.after(0)
