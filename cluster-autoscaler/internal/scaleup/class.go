@@ -44,6 +44,8 @@ type class struct {
 	priority int32
 	// verdicts has the filters' word on an empty node of each offer.
 	verdicts []fit.Verdict
+	// descending is set while an offer that could take the pods has just failed.
+	descending bool
 }
 
 func classify(sim *fit.Simulation, pods []*v1.Pod) []*class {

@@ -1,6 +1,7 @@
 package scaleup
 
 import (
+	"context"
 	"slices"
 
 	"ladder.local/cluster-autoscaler/internal/expander"
@@ -17,7 +18,7 @@ func (r *run) putUp(l *layout, group *nodegroup.Group) *packing {
 			continue
 		}
 		if r.tight[group] {
-			if best == nil || len(p.Pods) > len(best.Pods) {
+			if best == nil || r.servesMore(p, best) {
 				best = p
 			}
 			continue
@@ -42,6 +43,13 @@ func (r *run) putUp(l *layout, group *nodegroup.Group) *packing {
 		best.Overpriced, r.overpriced[best.nodes[0]] = true, true
 	}
 	return best
+}
+
+func (r *run) servesMore(a, b *packing) bool {
+	if r.dense {
+		return len(a.Pods)*len(b.nodes) > len(b.Pods)*len(a.nodes)
+	}
+	return len(a.Pods) > len(b.Pods)
 }
 
 // cheaperOnDemand returns the cheapest way to hold exactly a spot option's pods
@@ -90,7 +98,54 @@ func (r *run) tighten(l *layout) (attempt, bool) {
 			}
 		}
 	}
-	return attempt{tight: tight}, len(tight) > 0
+	// With nothing planned, there was no choice to make.
+	return attempt{tight: tight}, len(tight) > 0 && r.budget.plannedTotal > 0
+}
+
+// densify is for a large type with too little room to serve the most pods
+// alone, which then does so beside a smaller one.
+func (r *run) densify(l *layout) (attempt, bool) {
+	a, worthTrying := r.tighten(l)
+	a.dense = true
+	return a, worthTrying
+}
+
+// keepSpot gives a tight plan back as many of the preferred plan's spot nodes as
+// it can take without serving fewer pods, if that saves on-demand ones.
+func (r *run) keepSpot(ctx context.Context, l *layout, preferred []int) {
+	var spot []*offer
+	// Taking them in turns keeps any prefix level over the zones.
+	for turn := range slices.Max(preferred) {
+		for _, o := range r.offers {
+			if o.Spot() && r.tight[o.Group()] && !o.Member.Options.ZeroOrMax && turn < preferred[o.index]-r.floor[o] {
+				spot = append(spot, o)
+			}
+		}
+	}
+	best, planned, onDemand := r.attempt, slices.Clone(r.budget.planned), r.plannedOnDemand()
+	for low, high := 1, len(spot); low <= high && onDemand > 0; {
+		n, next := (low+high)/2, best
+		next.seed = spot[:n]
+		if !covers(r.try(ctx, next).served(), l.served()) {
+			high = n - 1
+			continue
+		}
+		if low = n + 1; r.plannedOnDemand() < onDemand {
+			best, planned, onDemand = r.attempt, slices.Clone(r.budget.planned), r.plannedOnDemand()
+		}
+	}
+	r.attempt = best
+	r.setPlanned(planned)
+}
+
+// plannedOnDemand sums the CPU of the plan's on-demand nodes.
+func (r *run) plannedOnDemand() (milliCPU int64) {
+	for _, o := range r.offers {
+		if !o.Spot() {
+			milliCPU += int64(r.budget.planned[o.index]) * o.MilliCPU
+		}
+	}
+	return milliCPU
 }
 
 // balanced spreads the pick over the offerings that are similar to it. Those

@@ -44,11 +44,15 @@ func (r *run) rounds(ctx context.Context, l *layout) bool {
 func (r *run) commit(l *layout, pick *packing) {
 	for _, o := range pick.nodes {
 		r.addNode(l, o)
-		if !slices.Contains(r.picked, o) {
-			r.picked = append(r.picked, o)
-		}
+		r.notePick(o)
 	}
 	l.fill(packingOrder(l.waiting(r.classes, anyClass), pick.peers[0].template, level), nil, nil)
+}
+
+func (r *run) notePick(o *offer) {
+	if !slices.Contains(r.picked, o) {
+		r.picked = append(r.picked, o)
+	}
 }
 
 // dropStale forgets the options that the last pick may have changed.

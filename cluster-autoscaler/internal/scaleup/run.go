@@ -13,6 +13,9 @@ import (
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 )
 
+// freshFailure outlasts the clean-up after a failure, however short the backoff.
+const freshFailure = 2 * time.Minute
+
 // run is the state of one plan.
 type run struct {
 	*Planner
@@ -45,6 +48,10 @@ type run struct {
 type attempt struct {
 	// tight groups put serving the pods before their order of preference.
 	tight map[*nodegroup.Group]bool
+	// dense has them go by the pods on each node, not by the pods in all.
+	dense bool
+	// seed is nodes to start from, one entry a node.
+	seed []*offer
 	// deadEnds get no nodes for the sake of spreading classes.
 	deadEnds map[*offer]bool
 
@@ -72,13 +79,13 @@ func (p *Planner) newRun(ctx context.Context, in Input, pods []*v1.Pod) (*run, e
 	}
 	r.classes = classify(sim, pods)
 	r.spread = slices.DeleteFunc(slices.Clone(r.classes), func(c *class) bool { return !c.probe.Spreads() })
-	r.layBase()
+	r.layBase(in.Now)
 	return r, nil
 }
 
 // layBase places pods on ready nodes once for the whole plan. Patient classes
 // wait, since what new nodes there are bears on where they may go.
-func (r *run) layBase() {
+func (r *run) layBase(now time.Time) {
 	r.base = &layout{sim: r.sim, progress: make([]progress, len(r.classes))}
 	for _, node := range r.fleet.Nodes {
 		if node.Phase == nodegroup.Ready {
@@ -95,6 +102,9 @@ func (r *run) layBase() {
 			if o.template != nil {
 				c.verdicts[o.index] = c.probe.Check(o.template)
 			}
+			if c.may(o) && (o.Backoff.Active(now) || now.Sub(o.Backoff.Since) < freshFailure) {
+				c.descending = true
+			}
 		}
 	}
 	r.baseMark = r.sim.Mark()
@@ -107,13 +117,14 @@ func (r *run) available(o *offer) bool { return !r.shunned[o] && r.budget.refusa
 
 // mayOpen reports whether the class's next pod may get a new node of the offer.
 // An offer that has failed while the pod waited stands back until the others
-// have had their turn: a silent one could else come round again for ever.
+// have had their turn: a silent one could else come round again for ever. A pod
+// that was not on its way down, being gated or at a limit, starts from the top.
 func (r *run) mayOpen(l *layout, c *class, o *offer) bool {
 	if !c.may(o) || r.shunned[o] || o.closed != "" || r.deadEnds[o] && c.probe.Spreads() {
 		return false
 	}
 	failed := o.Backoff.Since
-	return !failed.After(r.triedUpTo) || failed.Before(c.pods[l.progress[c.index].placed].CreationTimestamp.Time)
+	return !c.descending || !failed.After(r.triedUpTo) || failed.Before(c.pods[l.progress[c.index].placed].CreationTimestamp.Time)
 }
 
 // assume tells each spreading class which domains could still get a node.

@@ -12,9 +12,10 @@ import (
 // course might avoid, it tries that too, and keeps whichever serves more.
 func (r *run) solve(ctx context.Context) {
 	l := r.try(ctx, attempt{})
-	for _, vary := range []func(*layout) (attempt, bool){r.tighten, r.shunDeadEnds} {
+	preferred := slices.Clone(r.budget.planned)
+	for _, vary := range []func(*layout) (attempt, bool){r.tighten, r.densify, r.shunDeadEnds} {
 		if l.placed == r.pods {
-			return
+			break
 		}
 		next, worthTrying := vary(l)
 		if !worthTrying {
@@ -28,13 +29,22 @@ func (r *run) solve(ctx context.Context) {
 			r.setPlanned(planned)
 		}
 	}
+	if len(r.tight) > 0 {
+		r.keepSpot(ctx, l, preferred)
+	}
 }
 
 func (r *run) try(ctx context.Context, a attempt) *layout {
-	r.attempt = attempt{tight: a.tight, deadEnds: a.deadEnds, floor: map[*offer]int{}, overpriced: map[*offer]bool{}}
+	r.attempt = attempt{tight: a.tight, dense: a.dense, deadEnds: a.deadEnds, floor: map[*offer]int{}, overpriced: map[*offer]bool{}}
 	r.setPlanned(make([]int, len(r.offers)))
 	if r.EnforceMin {
 		r.raiseToMinimum()
+	}
+	for _, o := range a.seed {
+		if r.available(o) {
+			r.budget.plan(o, 1)
+			r.notePick(o)
+		}
 	}
 	l := r.grow(ctx)
 	if r.trim() {
@@ -151,7 +161,7 @@ func (r *run) shunDeadEnds(l *layout) (attempt, bool) {
 			}
 		}
 	}
-	return attempt{tight: r.tight, deadEnds: deadEnds}, len(deadEnds) > 0
+	return attempt{tight: r.tight, dense: r.dense, deadEnds: deadEnds}, len(deadEnds) > 0
 }
 
 // raiseToMinimum plans the nodes that groups lack, before any pod is looked at.

@@ -74,7 +74,8 @@ func (r *run) giveUp(ctx context.Context) []expander.Share {
 		r.shunned = map[*offer]bool{}
 		for _, other := range r.offers {
 			below := other.Group() == o.Group() && other.Rank >= o.Rank && len(o.Group().Rungs) > 1
-			r.shunned[other] = other == o || !below && (!o.Spot() || !r.Chain.Has(expander.PreferSpot))
+			// An offer that is silent itself is no way out.
+			r.shunned[other] = other.Silent > 0 || !below && (!o.Spot() || !r.Chain.Has(expander.PreferSpot))
 		}
 		for n := min(o.Silent, o.Member.Size-o.Member.Min); n > 0; n /= 2 {
 			if r.replaces(ctx, o, n) {
@@ -92,8 +93,19 @@ func (r *run) replaces(ctx context.Context, o *offer, n int) bool {
 	baseline, planned, total := r.repack(false).served(), slices.Clone(r.budget.planned), r.budget.plannedTotal
 	o.upcoming -= n
 	r.budget.use(o.Offering, -n)
+	l := r.grow(ctx)
+	// The plan that follows the withdrawal would try these courses too.
+	for _, vary := range []func(*layout) (attempt, bool){r.tighten, r.densify} {
+		if next, worthTrying := vary(l); worthTrying && !covers(l.served(), baseline) {
+			tight, dense := r.tight, r.dense
+			r.tight, r.dense = next.tight, next.dense
+			r.setPlanned(planned)
+			l = r.grow(ctx)
+			r.tight, r.dense = tight, dense
+		}
+	}
 	// Capacity that no pod waits for was asked for by someone else, or for a minimum.
-	if covers(r.grow(ctx).served(), baseline) && r.budget.plannedTotal > total {
+	if covers(l.served(), baseline) && r.budget.plannedTotal > total {
 		return true
 	}
 	o.upcoming += n
