@@ -112,7 +112,7 @@ func TestSchedulerConfigErrors(t *testing.T) {
 		"Homemade":                               header + "profiles: [{plugins: {filter: {enabled: [{name: Homemade}]}}}]",
 	} {
 		_, err := filtersOf(t, config)
-		assert.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, want)
 	}
 	_, err := fit.Profiles(filepath.Join(t.TempDir(), "absent.yaml"))
 	require.ErrorContains(t, err, "absent.yaml")
