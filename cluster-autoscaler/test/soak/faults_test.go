@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	clienttesting "k8s.io/client-go/testing"
 
+	pb "ladder.local/cluster-autoscaler/internal/cloud/externalgrpc/providerpb"
 	"ladder.local/cluster-autoscaler/internal/sandbox/virtual"
 )
 
@@ -87,6 +88,11 @@ func (r *run) throughCloud(ctx context.Context, request any, info *grpc.UnarySer
 	r.tally.add(faults, 1)
 	switch fault := dice.IntN(5); {
 	case fault == 0:
+		if deletion, ok := request.(*pb.Deletion); ok && len(deletion.GetNodes()) > 1 {
+			// Half a batch goes.
+			deletion.Nodes = deletion.GetNodes()[:1]
+			_, _ = serve(ctx)
+		}
 		return nil, status.Error(codes.Unknown, "the cloud is having a bad day")
 	case fault == 1:
 		return nil, status.Error(codes.Unknown, "rate exceeded")

@@ -82,7 +82,7 @@ var sabotages = []struct {
 		w.deployments[0].Spec.Replicas = new(int32(0))
 	}},
 	{"launches in flight are hidden", "and so launches twice", func(w *world) {
-		w.cloud = func(ctx context.Context, request any, info *grpc.UnaryServerInfo, serve grpc.UnaryHandler) (any, error) {
+		w.cloud = func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, serve grpc.UnaryHandler) (any, error) {
 			reply, err := serve(ctx, request)
 			switch reply := reply.(type) {
 			case *pb.Target:

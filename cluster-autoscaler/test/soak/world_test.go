@@ -163,6 +163,11 @@ func (w *world) addWorkload(name string) {
 		testkit.Selecting(v1.LabelTopologyZone, "a")(pod)
 	case 3:
 		pod.Annotations = map[string]string{safeToEvict: "false"}
+	case 4:
+		// With faults, this pod would run into the race of the last pod.
+		if w.faultRate == 0 {
+			pod.Spec.Tolerations = []v1.Toleration{{Operator: v1.TolerationOpExists}}
+		}
 	}
 	d.Spec.Template = v1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
 	w.deployments = append(w.deployments, d)
