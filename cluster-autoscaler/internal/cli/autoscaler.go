@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"ladder.local/cluster-autoscaler/internal/cloud"
+	"ladder.local/cluster-autoscaler/internal/cloud/aws"
 	"ladder.local/cluster-autoscaler/internal/cluster"
 	"ladder.local/cluster-autoscaler/internal/drain"
 	"ladder.local/cluster-autoscaler/internal/expander"
@@ -44,6 +45,9 @@ func (c *Config) Build(ctx context.Context, clk clock.Clock) (*Autoscaler, error
 	c.fleet.Taints.Startup = slices.Concat(c.fleet.Taints.Startup, c.oldStartup)
 	c.loop.Tolerance, c.remote.Clock = c.fleet.Tolerance, clk
 	c.shareShrinkSettings()
+	if c.provider == awsProvider {
+		c.balance.IgnoreLabels = slices.Concat(c.balance.IgnoreLabels, aws.PoolLabels)
+	}
 	if c.balancing {
 		c.scaleUp.Balance = &c.balance
 	}

@@ -55,10 +55,14 @@ func (c *Config) notices(chain *expander.Chain) []string {
 	for _, name := range slices.Sorted(maps.Keys(idleSwitches)) {
 		idle(idleSwitches[name], name)
 	}
+	idle("instance types are always read from the API", "aws-use-static-instance-list")
+	if c.provider == grpcProvider {
+		idle("the externalgrpc server says which groups there are", "nodes", "node-group-auto-discovery")
+	}
 	if !chain.Has(expander.GRPC) {
 		idle("grpc is not in --expander", "grpc-expander-url", "grpc-expander-cert")
 	}
-	if !chain.Has(expander.PreferSpot) && c.groupsFile == "" {
+	if !chain.Has(expander.PreferSpot) && c.groupsFile == "" && c.provider != awsProvider {
 		idle("it needs --node-groups-config or the prefer-spot expander", "fallback-timeout")
 	}
 	if !c.shrinks {

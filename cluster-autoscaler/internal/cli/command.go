@@ -16,8 +16,6 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
-	"ladder.local/cluster-autoscaler/internal/cloud"
-	"ladder.local/cluster-autoscaler/internal/cloud/externalgrpc"
 	"ladder.local/cluster-autoscaler/internal/userfile"
 )
 
@@ -64,7 +62,7 @@ func (c *Config) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	provider, err := c.openProvider(autoscaler)
+	provider, err := autoscaler.openProvider(ctx)
 	if err != nil {
 		return err
 	}
@@ -85,15 +83,4 @@ func (c *Config) serve(ctx context.Context) error {
 		}
 	}()
 	return autoscaler.Run(ctx, clients, provider)
-}
-
-func (c *Config) openProvider(a *Autoscaler) (cloud.Provider, error) {
-	if c.provider != "externalgrpc" {
-		return nil, fmt.Errorf("--cloud-provider: this release has no provider %q; use externalgrpc", c.provider)
-	}
-	provider, err := externalgrpc.Dial(c.cloudConfig, a.GroupDefaults(), a.clock)
-	if err != nil {
-		return nil, fmt.Errorf("--cloud-config: %w", err)
-	}
-	return provider, nil
 }

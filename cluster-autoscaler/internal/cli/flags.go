@@ -32,11 +32,12 @@ type Config struct {
 	report   report.Settings
 	perGroup bool
 
-	provider, cloudConfig string
-	groupsFile            string
-	schedulerConfig       string
-	expanders             string
-	remote                expander.Remote
+	provider, cloudConfig  string
+	fixedGroups, discovery []string
+	groupsFile             string
+	schedulerConfig        string
+	expanders              string
+	remote                 expander.Remote
 
 	loop       loop.Settings
 	pods       cluster.PodRules
@@ -60,6 +61,7 @@ func NewConfig(set *pflag.FlagSet) *Config {
 	})
 	c := &Config{flags: flagSet{set}}
 	c.processFlags(c.flags)
+	c.providerFlags(c.flags)
 	c.fleetFlags(c.flags)
 	c.scaleUpFlags(c.flags)
 	c.launchFlags(c.flags)
@@ -98,8 +100,6 @@ func (c *Config) processFlags(f flagSet) {
 }
 
 func (c *Config) fleetFlags(f flagSet) {
-	f.StringVar(&c.provider, "cloud-provider", "gce", "the provider; this release has externalgrpc")
-	f.StringVar(&c.cloudConfig, "cloud-config", "", "the provider's configuration file")
 	f.StringVar(&c.groupsFile, "node-groups-config", "", "file that joins cloud groups into node groups with several machine types")
 	f.labels(&c.fleet.SpotLabels, "spot-node-label", "a key=value label that marks spot nodes, beside the usual ones; repeatable")
 

@@ -19,7 +19,7 @@ type Provider interface {
 	// ReadSize reads one group's size afresh, past any cache.
 	ReadSize(ctx context.Context, group string) (Size, error)
 	// Launch raises a group's target by n instances of one of its offerings, or
-	// by n of the cloud's choosing if offering is empty.
+	// to cover n that it has already if offering is empty.
 	// A refusal is a *Failure. Any other error leaves the outcome unknown.
 	Launch(ctx context.Context, group, offering string, n int) error
 	// Terminate ends exactly these instances and lowers the target to match.
@@ -35,11 +35,19 @@ type PodPricer interface {
 	PodPrice(ctx context.Context, pod *v1.Pod) (Price, error)
 }
 
+// Tidier is a Provider whose launches need a second step.
+type Tidier interface {
+	// Tidy is called, in the group's turn, while its Size is Untidy.
+	Tidy(ctx context.Context, group string) error
+}
+
 // State is the cloud at one moment.
 type State struct {
 	Groups []Group
 	// GPULabel is the node label whose value names a GPU type.
 	GPULabel string
+	// Warnings are for the operator. A provider gives each only once.
+	Warnings []string
 }
 
 // Group is what the cloud resizes: an ASG, a MIG, a MachineDeployment.
@@ -61,7 +69,24 @@ type Group struct {
 type Size struct {
 	Target    int
 	Instances []Instance
+	// Failure is why the unfilled target will not come, if the cloud has said.
+	Failure  *Failure
+	Progress Progress
+	// Untidy asks for a call of Tidy.
+	Untidy bool
 }
+
+// Progress says whether the cloud is at work on unfilled target.
+type Progress int
+
+const (
+	// ProgressUnknown leaves it to be judged by the instances' states.
+	ProgressUnknown Progress = iota
+	// Idle means that every instance being launched is listed.
+	Idle
+	// Launching means that an instance may appear at any moment.
+	Launching
+)
 
 // Listed counts the instances that take up a place in the target.
 func (s Size) Listed() int {
@@ -111,6 +136,21 @@ type Offering struct {
 	Price    Price
 	// Quota and Subnet name what the offering shares with others.
 	Quota, Subnet string
+	// Variants has a template for each machine type, where the cloud picks one
+	// and we cannot. Template is then their Least.
+	Variants []*v1.Node
+	// Declared are resources that the operator says the nodes have.
+	Declared v1.ResourceList
+	Advice   Advice
+}
+
+// Advice tells the owner of a refused pod how the template can be put right.
+// Each is empty where it cannot.
+type Advice struct {
+	// Resource and Label are followed by the name of one, as in "the tag a/b/".
+	Resource, Label string
+	// Variant says how to have one of the Variants chosen.
+	Variant string
 }
 
 // Price is an hourly price in millionths of the currency, so that sums and
@@ -148,6 +188,9 @@ type Instance struct {
 	// Offering may be empty, which means the group's first.
 	Offering string
 	State    InstanceState
+	// Extra is how many more nodes of its offering it stands for, where the cloud
+	// has filled the target with fewer and heavier machines.
+	Extra int
 	// Failure is set when the instance could not be created.
 	Failure *Failure
 }

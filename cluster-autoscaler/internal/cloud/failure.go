@@ -30,6 +30,8 @@ type Failure struct {
 	Message string
 	// OutOfResource tells a shortage from a fault.
 	OutOfResource bool
+	// Launched counts the instances that a launch got before it failed.
+	Launched int
 }
 
 func (f *Failure) Error() string {

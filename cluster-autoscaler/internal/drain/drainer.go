@@ -174,7 +174,7 @@ func (d *Drainer) Recover(ctx context.Context, fleet *nodegroup.Fleet, flight sc
 			continue
 		}
 		j := &job{Removal: &scaledown.Removal{Node: node}, tainted: true}
-		resume := finish && tainted && readDrainMark(node.Node.Node).Version == 1 && !node.Offering.Member.Options.ZeroOrMax
+		resume := finish && tainted && !node.Returned() && readDrainMark(node.Node.Node).Version == 1 && !node.Offering.Member.Options.ZeroOrMax
 		if resume {
 			j.floor = spare(node)
 		}

@@ -190,7 +190,7 @@ func (t *Tracker) withdraw(ctx context.Context, j job) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if slices.ContainsFunc(before.Instances, func(i cloud.Instance) bool {
+	if before.Progress == cloud.Launching || before.Progress == cloud.ProgressUnknown && slices.ContainsFunc(before.Instances, func(i cloud.Instance) bool {
 		return i.State == cloud.Creating && i.Failure == nil && !j.registered.Has(i.ID) && !j.overdue.Has(i.ID)
 	}) {
 		return 0, errInProgress

@@ -93,6 +93,20 @@ func (t *Tracker) answered(g *group, o *order, err error) {
 		}
 		return
 	}
+	if o.shown {
+		// What showed was another order's.
+		g.base -= o.Nodes - failure.Launched
+	}
+	if failure.Launched > 0 {
+		g.throttledSince = time.Time{}
+		t.observer.Failed(o.Offering, o.Nodes-failure.Launched, failure)
+		o.To, o.Nodes, o.expires = o.From+failure.Launched, failure.Launched, now.Add(confirmWait)
+		t.observer.Launched(o.Order)
+		if failure.Scope != cloud.ScopeThrottled {
+			t.refusals = append(t.refusals, refusal{o.Offering.ID, failure})
+		}
+		return
+	}
 	g.unconfirmed = slices.DeleteFunc(g.unconfirmed, func(other *order) bool { return other == o })
 	if failure.Scope == cloud.ScopeThrottled {
 		// A run ends when nobody asks again, as when the pods have gone.

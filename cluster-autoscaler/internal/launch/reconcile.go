@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -42,6 +43,7 @@ func (t *Tracker) Reconcile(ctx context.Context, fleet *nodegroup.Fleet, now tim
 		victims := t.followInstances(fleet, member, g, now)
 		t.followGaps(fleet, member, g, now)
 		t.takeBack(ctx, member, g, victims, now)
+		t.tidy(ctx, member, g, now)
 	}
 	t.groups = groups
 	t.followStarts(fleet, now)
@@ -79,7 +81,7 @@ func (t *Tracker) followInstances(fleet *nodegroup.Fleet, member *nodegroup.Memb
 			cause = timedOut(member.Options.ProvisionTime)
 		}
 		if cause == nil {
-			offering.Upcoming++
+			offering.Upcoming += 1 + instance.Extra
 			continue
 		}
 		victims = append(victims, instance)
@@ -106,14 +108,14 @@ func (t *Tracker) followGaps(fleet *nodegroup.Fleet, member *nodegroup.Member, g
 	for len(g.gaps) < unfilled {
 		g.gaps = append(g.gaps, gap{since: now})
 	}
-	offering, overdue := member.Offering(g.lastOffering), 0
+	offering, overdue, cause := member.Offering(g.lastOffering), 0, member.Read.Failure
 	for i, unit := range g.gaps {
 		switch age := now.Sub(unit.since); {
 		case unit.condemned:
-		case age >= member.Options.ProvisionTime:
+		case cause != nil && cause.Scope != cloud.ScopeThrottled, age >= member.Options.ProvisionTime:
 			g.gaps[i].condemned = true
 			overdue++
-		case t.settings.FallbackTimeout > 0 && age >= t.settings.FallbackTimeout && member.Err == nil:
+		case t.settings.FallbackTimeout > 0 && age >= t.settings.FallbackTimeout && member.Err == nil && member.Read.Progress != cloud.Launching:
 			offering.Silent++
 			offering.Upcoming++
 		default:
@@ -121,7 +123,7 @@ func (t *Tracker) followGaps(fleet *nodegroup.Fleet, member *nodegroup.Member, g
 		}
 	}
 	if overdue > 0 {
-		t.fail(fleet, offering, overdue, timedOut(member.Options.ProvisionTime), now)
+		t.fail(fleet, offering, overdue, cmp.Or(cause, timedOut(member.Options.ProvisionTime)), now)
 	}
 }
 
@@ -133,6 +135,7 @@ func (t *Tracker) followStarts(fleet *nodegroup.Fleet, now time.Time) {
 		for _, node := range offering.Nodes {
 			if node.Phase == nodegroup.Starting {
 				starting.Insert(node.Name)
+				offering.Upcoming += cmp.Or(node.Instance, &cloud.Instance{}).Extra
 			} else if t.starting.Has(node.Name) && (node.Phase == nodegroup.Unready || node.Phase == nodegroup.Ready && node.MissingGPU) {
 				stalled, waited = stalled+1, now.Sub(node.CreationTimestamp.Time).Truncate(time.Second)
 			}

@@ -82,6 +82,8 @@ type group struct {
 	// condemned has the instances whose failure has been noticed.
 	condemned sets.Set[string]
 	cleanup
+	tidying bool
+	tidyAt  time.Time
 }
 
 type gap struct {

@@ -118,6 +118,9 @@ func (l *Loop) once(ctx context.Context) (report.ErrorType, error) {
 	if err != nil {
 		return report.CloudError, fmt.Errorf("reading the cloud: %w", err)
 	}
+	for _, warning := range state.Warnings {
+		l.Reporter.Warn("ProviderWarning", warning)
+	}
 	d.Fleet = l.Builder.Build(state, d.Snapshot, l.Groups.current, d.Now)
 	if err := l.Groups.reload(d.Fleet, l.Reporter); err != nil {
 		return report.InternalError, err

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -42,8 +41,7 @@ func (f *Fleet) Arrange(file *File) {
 			f.Conflicts = append(f.Conflicts, fmt.Sprintf("node group %q has the name of a cloud group that is not in it; rename it", member.ID))
 		}
 		member.Group = &Group{Name: member.ID, Min: member.Min, Max: member.Max, Members: []*Member{member}}
-		// A provider lists a group's offerings in order of preference.
-		member.Group.rank(func(o *Offering) rung { return rung{machine: slices.Index(member.Offerings, o)} })
+		member.Group.rank(func(o *Offering) rung { return rung{own: o.placeInMember()} })
 		f.Groups = append(f.Groups, member.Group)
 	}
 	slices.SortStableFunc(f.Groups, func(a, b *Group) int { return cmp.Compare(a.Name, b.Name) })
@@ -84,10 +82,19 @@ func (d *Declaration) includes(member *Member) bool {
 }
 
 // rung is a place in the order. A negative index means none.
-type rung struct{ capacity, machine int }
+type rung struct{ capacity, machine, own int }
+
+// placeInMember is the provider's order of preference, in which zones are level.
+func (o *Offering) placeInMember() int {
+	var types []string
+	for _, sibling := range o.Member.Offerings {
+		types = append(types, sibling.MachineType)
+	}
+	return slices.Index(slices.Compact(types), o.MachineType)
+}
 
 func (d *Declaration) rungOf(o *Offering) rung {
-	var r rung
+	r := rung{own: o.placeInMember()}
 	if d.CapacityTypes == nil {
 		r.capacity = slices.Index([]cloud.CapacityType{cloud.Spot, cloud.OnDemand}, o.CapacityType)
 	} else {
@@ -95,7 +102,7 @@ func (d *Declaration) rungOf(o *Offering) rung {
 	}
 	switch {
 	case d.MachineTypes != nil:
-		r.machine = slices.IndexFunc(d.MachineTypes, func(name string) bool { return strings.EqualFold(name, o.MachineType) })
+		r.machine, r.own = slices.IndexFunc(d.MachineTypes, o.Offers), 0
 	case d.CloudGroups != nil:
 		r.machine = slices.Index(d.CloudGroups, o.Member.ID)
 	}
@@ -112,7 +119,7 @@ func (g *Group) rank(rungOf func(*Offering) rung) {
 		}
 	}
 	for rank, r := range slices.SortedFunc(maps.Keys(byRung), func(a, b rung) int {
-		return cmp.Or(cmp.Compare(a.capacity, b.capacity), cmp.Compare(a.machine, b.machine))
+		return cmp.Or(cmp.Compare(a.capacity, b.capacity), cmp.Compare(a.machine, b.machine), cmp.Compare(a.own, b.own))
 	}) {
 		g.Rungs = append(g.Rungs, byRung[r])
 		for _, offering := range byRung[r] {
@@ -148,7 +155,7 @@ func (f *Fleet) doubt(d Declaration, group *Group) {
 		}
 	}
 	for _, name := range d.MachineTypes {
-		if !slices.ContainsFunc(offered, func(have string) bool { return strings.EqualFold(have, name) }) {
+		if !slices.ContainsFunc(f.Offerings, func(o *Offering) bool { return o.Group() == group && o.Offers(name) }) {
 			warn("no member offers machine type %q%s", name, userfile.DidYouMean(name, offered))
 		}
 	}

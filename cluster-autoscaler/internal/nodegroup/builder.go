@@ -29,6 +29,8 @@ type Builder struct {
 	settings Settings
 	lastRead map[string]cloud.Group
 	memories map[string]*memory
+	// joined has when each instance was first listed, or zero if from the start.
+	joined map[string]time.Time
 }
 
 // NewBuilder returns a builder that knows nothing yet.
@@ -63,6 +65,7 @@ func (b *Builder) Build(state cloud.State, snapshot *cluster.Snapshot, file *Fil
 		fleet.Members = append(fleet.Members, member)
 		fleet.Offerings = append(fleet.Offerings, member.Offerings...)
 	}
+	b.noteJoins(fleet, now)
 	b.lastRead, b.memories = lastRead, memories
 
 	for _, node := range fleet.Nodes {
@@ -75,6 +78,9 @@ func (b *Builder) Build(state cloud.State, snapshot *cluster.Snapshot, file *Fil
 	templates := newTemplater(b.settings, snapshot, now)
 	for _, offering := range fleet.Offerings {
 		offering.Template = templates.build(offering, memories[offering.ID])
+	}
+	for _, offering := range fleet.Offerings {
+		templates.learnFromSiblings(offering, memories)
 		offering.describe(b.settings.SpotLabels)
 	}
 	levelMemory(fleet.Offerings)
@@ -83,6 +89,25 @@ func (b *Builder) Build(state cloud.State, snapshot *cluster.Snapshot, file *Fil
 	}
 	fleet.Arrange(file)
 	return fleet
+}
+
+// noteJoins finds the old nodes whose instances have come back, as from a warm pool.
+func (b *Builder) noteJoins(fleet *Fleet, now time.Time) {
+	joined := map[string]time.Time{}
+	for _, member := range fleet.Members {
+		_, readBefore := b.lastRead[member.ID]
+		for _, instance := range member.Read.Instances {
+			if at, known := b.joined[instance.ID]; instance.State != cloud.Deleting {
+				if joined[instance.ID] = at; !known && readBefore {
+					joined[instance.ID] = now
+				}
+			}
+		}
+	}
+	b.joined = joined
+	for _, node := range fleet.Nodes {
+		node.joined = joined[node.Spec.ProviderID]
+	}
 }
 
 // orLastRead stands in the last good reading for a group that cannot be read,
@@ -112,6 +137,7 @@ func (b *Builder) newMember(group cloud.Group, known bool) *Member {
 		member.Offerings = append(member.Offerings, &Offering{
 			ID: o.ID, Member: member, MachineType: o.MachineType, Zone: o.Zone,
 			CapacityType: o.CapacityType, Price: o.Price, Quota: o.Quota, Subnet: o.Subnet,
+			Variants: o.Variants, Declared: o.Declared, Advice: o.Advice,
 		})
 	}
 	return member

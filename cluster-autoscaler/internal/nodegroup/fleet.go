@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
+
 	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/cluster"
 )
@@ -90,6 +92,10 @@ type Offering struct {
 	CapacityType      cloud.CapacityType
 	Price             cloud.Price
 	Quota, Subnet     string
+	// Variants, Declared and Advice are the provider's.
+	Variants []*v1.Node
+	Declared v1.ResourceList
+	Advice   cloud.Advice
 	// Rank is the index of the offering's rung. An offering that may not grow
 	// ranks below every rung.
 	Rank int

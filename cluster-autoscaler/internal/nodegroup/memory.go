@@ -68,7 +68,7 @@ func (m *memory) expectationFor(node *Node) *cluster.Node {
 	switch {
 	case !m.current(node):
 		return nil
-	case m.sample != nil:
+	case m.sample != nil && len(node.Offering.Variants) == 0:
 		return m.sample
 	case m.definition != nil:
 		return &cluster.Node{Node: m.definition}

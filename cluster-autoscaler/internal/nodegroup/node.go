@@ -3,6 +3,7 @@ package nodegroup
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -27,6 +28,9 @@ const (
 	Leaving
 )
 
+// notCounted, set to false, keeps a node in no group out of the health counts.
+const notCounted = "k8s.io/cluster-autoscaler-enabled"
+
 // driverWait is how long a new node gets to register its CSI drivers.
 const driverWait = 3 * time.Minute
 
@@ -40,18 +44,29 @@ type Node struct {
 	Phase    Phase
 	// MissingGPU is set while the node lacks the GPUs that were promised.
 	MissingGPU bool
+	// joined is when its instance appeared in the group, if we saw that.
+	joined time.Time
+}
+
+// Returned reports whether the node was removed and has come back, from a warm
+// pool, with the deletion taint still on.
+func (n *Node) Returned() bool {
+	return slices.ContainsFunc(n.Spec.Taints, func(taint v1.Taint) bool {
+		seconds, err := strconv.ParseInt(taint.Value, 10, 64)
+		return taint.Key == cluster.DeletionTaint && err == nil && n.joined.After(time.Unix(seconds+1, 0))
+	})
 }
 
 // classify sets the node's phase. expected is what is known about nodes of its
 // offering, and may be nil.
 func (n *Node) classify(expected *cluster.Node, gpuLabel string, s Settings, now time.Time) {
-	age := now.Sub(n.CreationTimestamp.Time)
+	age := min(now.Sub(n.CreationTimestamp.Time), now.Sub(n.joined))
 	_, labelled := n.Labels[gpuLabel]
 	promised, _ := cluster.GPUs(resourcesOf(expected))
 	_, gpus := cluster.GPUs(n.Status.Allocatable)
 	n.MissingGPU = gpus == 0 && (labelled || promised != "") && !hasVendorDevice(n.Status.Allocatable, promised)
 
-	ready := s.Taints.Ready(n.Node.Node)
+	ready := s.Taints.Ready(n.Node.Node) && !n.Returned()
 	switch {
 	case n.leaving():
 		n.Phase = Leaving
@@ -87,7 +102,7 @@ func (n *Node) leaving() bool {
 		// instance that has gone, unless the node is alive and well.
 		return cluster.HasTaint(n.Node.Node, cluster.DeletionTaint) || cluster.HasTaint(n.Node.Node, v1.TaintNodeUnreachable)
 	default:
-		return cluster.HasTaint(n.Node.Node, cluster.DeletionTaint)
+		return cluster.HasTaint(n.Node.Node, cluster.DeletionTaint) || n.Annotations[notCounted] == "false"
 	}
 }
 

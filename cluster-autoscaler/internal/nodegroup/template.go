@@ -50,7 +50,7 @@ func newTemplater(settings Settings, snapshot *cluster.Snapshot, now time.Time) 
 
 func (t *templater) build(offering *Offering, m *memory) *cluster.Node {
 	usable := slices.DeleteFunc(slices.Clone(offering.Nodes), func(node *Node) bool {
-		return node.Phase != Ready || node.MissingGPU || !m.current(node) ||
+		return node.Phase != Ready || node.MissingGPU || !m.current(node) || !offering.couldBring(node) ||
 			node.Spec.Unschedulable || cluster.HasTaint(node.Node.Node, cluster.DeletionTaint)
 	})
 	// One node that someone tainted by hand must not speak for the group, and
@@ -143,6 +143,7 @@ func (t *templater) finish(offering *Offering, model *cluster.Node) *cluster.Nod
 		},
 	}, "template-for-"+offering.ID)
 	node.Labels[templateLabel] = "true"
+	offering.qualify(node)
 	return &cluster.Node{Node: node, CSI: model.CSI, Pods: residents(node, model.Pods, t.daemons)}
 }
 

@@ -83,9 +83,7 @@ func (r *run) groupCauses(c *class, group *nodegroup.Group) []Cause {
 			verdict := c.probe.Check(o.template)
 			switch refusal := r.budget.refusal(o); {
 			case !verdict.Fits():
-				for _, reason := range verdict.Reasons() {
-					misfits = append(misfits, Cause(reason))
-				}
+				misfits = append(misfits, r.advise(c, o, verdict)...)
 			case refusal != "":
 				obstacles = append(obstacles, refusal)
 			case r.deadEnds[o]:

@@ -35,7 +35,7 @@ func newOffer(sim *fit.Simulation, offering *nodegroup.Offering, index int, now 
 	}
 	o.template, o.upcoming = sim.NewTemplate(offering.Template), offering.Upcoming
 	for _, node := range offering.Nodes {
-		if node.Phase == nodegroup.Starting && !node.Spec.Unschedulable && !cluster.HasTaint(node.Node.Node, cluster.DeletionTaint) {
+		if node.Phase == nodegroup.Starting && (node.Returned() || !node.Spec.Unschedulable && !cluster.HasTaint(node.Node.Node, cluster.DeletionTaint)) {
 			sim.Remove(sim.Node(node.Name))
 			o.starting = append(o.starting, standIn(sim, node))
 		}

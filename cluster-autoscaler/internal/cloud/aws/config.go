@@ -1,0 +1,137 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	scalingtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"gopkg.in/ini.v1"
+
+	"ladder.local/cluster-autoscaler/internal/userfile"
+)
+
+// Selection is which groups to manage.
+type Selection struct {
+	// fixed has the groups of --nodes, with their bounds.
+	fixed   map[string]bounds
+	filters []scalingtypes.Filter
+}
+
+type bounds struct{ min, max int }
+
+// ParseSelection reads --nodes and --node-group-auto-discovery.
+func ParseSelection(nodes, discovery []string) (Selection, error) {
+	s := Selection{fixed: map[string]bounds{}}
+	for _, text := range nodes {
+		parts := append(strings.SplitN(strings.TrimSpace(text), ":", 3), "", "")
+		least, errMin := strconv.Atoi(parts[0])
+		most, errMax := strconv.Atoi(parts[1])
+		if errMin != nil || errMax != nil || least < 0 || most < least || parts[2] == "" {
+			return s, fmt.Errorf("--nodes=%s: give min:max:name with 0 <= min <= max, such as 0:10:workers", text)
+		}
+		if earlier, twice := s.fixed[parts[2]]; twice && earlier != (bounds{least, most}) {
+			return s, fmt.Errorf("--nodes names %s twice, with different bounds; keep one", parts[2])
+		}
+		s.fixed[parts[2]] = bounds{least, most}
+	}
+	// All rules narrow one search, as upstream's do. Adding them up would have a
+	// swapped image manage groups that the old one left alone.
+	for _, rule := range discovery {
+		tags, ok := strings.CutPrefix(strings.TrimSpace(rule), "asg:tag=")
+		for tag := range strings.SplitSeq(tags, ",") {
+			key, value, _ := strings.Cut(strings.TrimSpace(tag), "=")
+			filter := scalingtypes.Filter{Name: new("tag:" + key), Values: []string{value}}
+			switch {
+			case !ok || key == "":
+				return s, fmt.Errorf("--node-group-auto-discovery=%s: give asg:tag=key,key=value", rule)
+			case value == "":
+				filter = scalingtypes.Filter{Name: new("tag-key"), Values: []string{key}}
+			}
+			s.filters = append(s.filters, filter)
+		}
+	}
+	if len(s.fixed)+len(s.filters) == 0 {
+		return s, errors.New("the aws provider has no groups; give --nodes or --node-group-auto-discovery")
+	}
+	return s, nil
+}
+
+// Endpoint overrides where a service is reached. The zero value overrides nothing.
+type Endpoint struct{ URL, SigningRegion string }
+
+func (e Endpoint) apply(base **string, region *string) {
+	if e.URL != "" {
+		*base, *region = &e.URL, e.SigningRegion
+	}
+}
+
+// ReadEndpoints returns the region's ServiceOverride sections of a --cloud-config
+// file. Its other sections belong to the cloud controller. An empty path is none.
+func ReadEndpoints(path, region string) (map[string]Endpoint, error) {
+	if path == "" {
+		return nil, nil
+	}
+	text, err := userfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := ini.LoadSources(ini.LoadOptions{Insensitive: true, AllowBooleanKeys: true}, text)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not an INI file: %w", path, err)
+	}
+	endpoints := map[string]Endpoint{}
+	var found userfile.Mistakes
+	for _, section := range file.Sections() {
+		if !strings.HasPrefix(section.Name(), "serviceoverride") {
+			continue
+		}
+		value := func(key string) string {
+			text := strings.TrimSpace(section.Key(strings.ToLower(key)).String())
+			if text == "" {
+				found.Add("["+section.Name()+"] "+key, "missing")
+			}
+			return text
+		}
+		service, forRegion, endpoint := strings.ToLower(value("Service")), value("Region"), Endpoint{value("URL"), value("SigningRegion")}
+		if address, err := url.Parse(endpoint.URL); err != nil || !slices.Contains([]string{"http", "https"}, address.Scheme) {
+			found.Add("["+section.Name()+"] URL", "%q must start with https://", endpoint.URL)
+		}
+		if _, twice := endpoints[service]; forRegion == region && twice {
+			found.Add("["+section.Name()+"]", "%s in %s is overridden twice; keep one", service, region)
+		} else if forRegion == region {
+			endpoints[service] = endpoint
+		}
+	}
+	if len(found) > 0 {
+		return nil, fmt.Errorf("%s: %w", path, found)
+	}
+	return endpoints, nil
+}
+
+// LoadConfig finds the region and the credentials where the SDK usually does.
+func LoadConfig(ctx context.Context) (aws.Config, error) {
+	loaded, err := config.LoadDefaultConfig(ctx)
+	if err != nil {
+		return loaded, fmt.Errorf("loading the AWS configuration: %w", err)
+	}
+	if loaded.Region != "" {
+		return loaded, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	own, err := imds.NewFromConfig(loaded).GetRegion(ctx, nil)
+	if err != nil {
+		return loaded, fmt.Errorf("the AWS region is unknown; set AWS_REGION: %w", err)
+	}
+	// Loaded again, since STS needs the region for IRSA.
+	return config.LoadDefaultConfig(ctx, config.WithRegion(own.Region))
+}

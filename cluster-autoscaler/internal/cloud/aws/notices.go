@@ -1,0 +1,79 @@
+package aws
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// denialLifetime is how long a denied action is not tried again.
+const denialLifetime = time.Hour
+
+var errDenied = errors.New("IAM does not allow it")
+
+// notices are what the operator has been told, or is about to be.
+type notices struct {
+	told     map[string]bool
+	untold   []string
+	deniedAt map[string]time.Time
+}
+
+// warn tells the operator something, once for each topic.
+func (p *Provider) warn(topic, format string, args ...any) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.told == nil {
+		p.told = map[string]bool{}
+	}
+	if !p.told[topic] {
+		p.told[topic], p.untold = true, append(p.untold, fmt.Sprintf(format, args...))
+	}
+}
+
+func (p *Provider) takeWarnings() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	warnings := p.untold
+	p.untold = nil
+	return warnings
+}
+
+func (p *Provider) isDenied(action string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	at, denied := p.deniedAt[action]
+	return denied && p.clock.Since(at) < denialLifetime
+}
+
+func (p *Provider) deny(action, loss string) {
+	p.warn(action, "IAM denies %s, so %s", action, loss)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.deniedAt == nil {
+		p.deniedAt = map[string]time.Time{}
+	}
+	p.deniedAt[action] = p.clock.Now()
+}
+
+// optional makes a call that we can do without. A denial costs one warning that
+// says what is lost, and comes back as errDenied.
+func optional[T any](p *Provider, action, loss string, call func() (T, error)) (result T, err error) {
+	if p.isDenied(action) {
+		return result, errDenied
+	}
+	if result, err = call(); isDenial(codeOf(err)) {
+		p.deny(action, loss)
+		return result, errDenied
+	} else if err != nil {
+		return result, fmt.Errorf("%s: %w", action, err)
+	}
+	return result, nil
+}
+
+// unlessDenied is nil for a denial.
+func unlessDenied(err error) error {
+	if errors.Is(err, errDenied) {
+		return nil
+	}
+	return err
+}

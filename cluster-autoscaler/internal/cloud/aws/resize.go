@@ -1,0 +1,149 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	scalingtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+)
+
+// Launch implements cloud.Provider.
+func (p *Provider) Launch(ctx context.Context, name, offering string, n int) error {
+	g, err := p.fresh(ctx, name)
+	if err != nil {
+		return tryAgain(err)
+	}
+	defer p.wrote()
+	lightest, _ := g.weights()
+	if offering == "" {
+		// This covers instances that the group has already.
+		return p.setDesired(ctx, g, min(max(g.desired(), g.filled()), p.bounds(g).max))
+	}
+	switch i := slices.IndexFunc(g.Offerings, func(o cloud.Offering) bool { return o.ID == offering }); {
+	case i < 0:
+		return tryAgain(fmt.Errorf("the group no longer has the offering %s", offering))
+	case g.Target+n > g.Max:
+		return tryAgain(fmt.Errorf("the group has no room for %d more under its maximum", n))
+	case slices.ContainsFunc(g.asg.SuspendedProcesses, func(s scalingtypes.SuspendedProcess) bool { return aws.ToString(s.ProcessName) == "Launch" }):
+		return &cloud.Failure{Scope: cloud.ScopeGroup, Code: "LaunchSuspended", Message: "the group's Launch process is suspended"}
+	case g.steered:
+		return p.launchFleet(ctx, g, g.Offerings[i], n)
+	}
+	p.mu.Lock()
+	p.requests[name] = p.clock.Now().Add(-clockSlack)
+	p.mu.Unlock()
+	if err := p.setDesired(ctx, g, max(g.desired(), g.filled())+n*lightest); err != nil {
+		return launchError(err)
+	}
+	return nil
+}
+
+// tryAgain is for a launch that was never sent. It says nothing about stock, so
+// the pods should not step down.
+func tryAgain(err error) error {
+	return &cloud.Failure{Scope: cloud.ScopeThrottled, Code: cloud.CodeRefused, Message: err.Error()}
+}
+
+func (p *Provider) setDesired(ctx context.Context, g *group, desired int) error {
+	p.wrote()
+	_, err := p.scaling.SetDesiredCapacity(ctx, &autoscaling.SetDesiredCapacityInput{
+		AutoScalingGroupName: &g.name, DesiredCapacity: new(int32(desired)), HonorCooldown: new(false),
+	}, func(o *autoscaling.Options) {
+		// A lowering that is sent again later would rest on a read that is no longer fresh.
+		if desired < g.desired() {
+			o.RetryMaxAttempts = 1
+		}
+	})
+	return err
+}
+
+// Withdraw implements cloud.Provider. The call takes an absolute number and has
+// no compare-and-swap, so this reads once more and never goes below what it saw.
+func (p *Provider) Withdraw(ctx context.Context, name string, n int) error {
+	g, err := p.fresh(ctx, name)
+	if err != nil {
+		return err
+	}
+	if g.Progress == cloud.Launching {
+		return errors.New("a launch is in progress")
+	}
+	lightest, _ := g.weights()
+	desired := max(g.desired()-n*lightest, g.filled(), p.bounds(g).min)
+	if desired >= g.desired() {
+		return nil
+	}
+	defer p.wrote()
+	callErr := p.setDesired(ctx, g, desired)
+	// A launch that began after the read has no instance to show for it yet, and
+	// the group would pay for that one with a victim of its own choosing.
+	if p.explainGap(ctx, g, g.readAt.Add(-clockSlack)) == nil && g.launching > 0 {
+		return p.setDesired(ctx, g, min(g.desired(), desired+g.launching*lightest))
+	}
+	return callErr
+}
+
+// Terminate implements cloud.Provider.
+func (p *Provider) Terminate(ctx context.Context, name string, victims []cloud.Victim) error {
+	g, err := p.fresh(ctx, name)
+	if err != nil {
+		return err
+	}
+	p.wrote()
+	defer p.wrote()
+	var errs []error
+	for _, victim := range victims {
+		id := instanceID(victim.ID)
+		switch {
+		case slices.ContainsFunc(g.loose, func(loose looseInstance) bool { return loose.id == id }):
+			errs = append(errs, p.terminateLoose(ctx, id))
+		case slices.ContainsFunc(g.Instances, func(i cloud.Instance) bool { return i.ID == victim.ID && i.State != cloud.Deleting }):
+			errs = append(errs, p.terminateMember(ctx, id))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (p *Provider) terminateMember(ctx context.Context, id string) error {
+	// The call has no token, and a repeat might lower the desired capacity twice.
+	// So one that got no answer is given time to land before the next is sent.
+	const landingTime = 20 * time.Second
+	p.mu.Lock()
+	maps.DeleteFunc(p.unanswered, func(_ string, at time.Time) bool { return p.clock.Since(at) > landingTime })
+	_, waiting := p.unanswered[id]
+	p.mu.Unlock()
+	if waiting {
+		return fmt.Errorf("terminating %s: an earlier call may still take effect", id)
+	}
+	_, err := p.scaling.TerminateInstanceInAutoScalingGroup(ctx, &autoscaling.TerminateInstanceInAutoScalingGroupInput{
+		InstanceId: &id, ShouldDecrementDesiredCapacity: new(true),
+	}, func(o *autoscaling.Options) { o.RetryMaxAttempts = 1 })
+	if _, refused := errors.AsType[*cloud.Failure](launchError(err)); err != nil && !refused {
+		p.mu.Lock()
+		p.unanswered[id] = p.clock.Now()
+		p.mu.Unlock()
+	}
+	if err != nil && !strings.Contains(err.Error(), "Instance Id not found") {
+		return fmt.Errorf("terminating %s: %w", id, err)
+	}
+	return nil
+}
+
+func (p *Provider) terminateLoose(ctx context.Context, id string) error {
+	if _, err := p.ec2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: []string{id}}); err != nil {
+		return fmt.Errorf("terminating %s: %w", id, err)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.recent, id)
+	return nil
+}
