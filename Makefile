@@ -2,11 +2,14 @@
 # the control plane share one build cache.
 export CGO_ENABLED := 0
 export GOFLAGS := $(strip $(GOFLAGS) -trimpath)
-# Cloud SDKs must never look for a real metadata server.
+# Cloud SDKs must never look for a real metadata server, or find a real account.
 export AWS_EC2_METADATA_DISABLED := true
+export AWS_ACCESS_KEY_ID := dummy
+export AWS_SECRET_ACCESS_KEY := dummy
+export AWS_ENDPOINT_URL := http://127.0.0.1:1
 export GCE_METADATA_HOST := 127.0.0.1:1
 
-SCENARIO ?= spot-split
+SCENARIO ?= aws-spot-split
 SEEDS ?= 10000
 FIRST_SEED ?= 1
 GOLANGCI_LINT_VERSION := v2.15.0
@@ -31,7 +34,7 @@ help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/cluster-autoscaler
-	@echo "Building bin/cluster-autoscaler (about 5 minutes the first time on 2 cores, then seconds)"
+	@echo "Building bin/cluster-autoscaler (about 7 minutes the first time on 2 cores, then seconds)"
 	@go build -o bin/cluster-autoscaler ./cluster-autoscaler/cmd/cluster-autoscaler
 
 tools: $(CONTROL_PLANE) bin/kubectl ## Build the control plane and kubectl into bin/
@@ -47,7 +50,7 @@ test: build $(CONTROL_PLANE) ## Run every test, those on the real control plane 
 race: ## Run the in-process tests under the race detector; needs a C compiler
 	CGO_ENABLED=1 go test -race -short -count=1 -timeout=30m $(PACKAGES)
 
-soak: ## Run the fault simulation for SEEDS=10000 seeds from FIRST_SEED=1
+soak: ## Run the fault simulation for SEEDS=10000 seeds from FIRST_SEED=1, and a fifth as many on AWS
 	GOGC=400 go test -v -count=1 -timeout=0 -run=TestRulesHoldUnderFaults ./cluster-autoscaler/test/soak -seeds=$(SEEDS) -first-seed=$(FIRST_SEED)
 
 lint: $(LINTER) ## Run go vet and golangci-lint

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"k8s.io/utils/clock"
 
+	"ladder.local/cluster-autoscaler/internal/sandbox/awsemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/kubelet"
 	"ladder.local/cluster-autoscaler/internal/sandbox/scenario"
@@ -32,7 +33,7 @@ type Stage interface {
 	// Apply creates or replaces an object.
 	Apply(ctx context.Context, object runtime.Object) error
 	// Start starts the autoscaler, and Kill ends it as kill -9 does.
-	Start(ctx context.Context, cloud *emulator.Cloud, flags []string) error
+	Start(ctx context.Context, cloud emulator.Emulated, flags []string) error
 	Kill()
 	Metrics(ctx context.Context) string
 	// Faults lists what has gone wrong whatever the scenario expects.
@@ -56,7 +57,7 @@ type Run struct {
 	stage    Stage
 	clock    clock.WithDelayedExecution
 	dir      string
-	cloud    *emulator.Cloud
+	cloud    emulator.Emulated
 	kubelets *kubelet.Fleet
 	story    story
 }
@@ -68,10 +69,13 @@ func NewRun(ctx context.Context, s *scenario.Scenario, stage Stage, clk clock.Wi
 	if err != nil {
 		return nil, err
 	}
-	return &Run{
-		scenario: s, stage: stage, clock: clk, dir: dir, kubelets: kubelets,
-		cloud: emulator.New(s.CloudGroups, kubelets, clk), story: story{out: out, clock: clk, began: clk.Now()},
-	}, nil
+	r := &Run{scenario: s, stage: stage, clock: clk, dir: dir, kubelets: kubelets, story: story{out: out, clock: clk, began: clk.Now()}}
+	if s.AWS != nil {
+		r.cloud = awsemulator.New(*s.AWS, kubelets, clk)
+	} else {
+		r.cloud = emulator.New(s.CloudGroups, kubelets, clk)
+	}
+	return r, nil
 }
 
 // Play returns an error if an outcome is wrong. It leaves the autoscaler running.

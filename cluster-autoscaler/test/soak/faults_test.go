@@ -57,7 +57,7 @@ func (r *run) throughCloud(ctx context.Context, request any, info *grpc.UnarySer
 		if !writes {
 			return r.serveCloud(ctx, request, info, server)
 		}
-		r.checkAround(method, group, func() { reply, err = r.serveCloud(ctx, request, info, server) })
+		r.checkAround(func() { reply, err = r.serveCloud(ctx, request, info, server) })
 		r.say(method, "request", request, "err", err)
 		if method == decrease {
 			r.tally.add(withdrawals, 1)

@@ -40,13 +40,18 @@ func (r *run) checkRequest(action clienttesting.Action) {
 }
 
 // usage is the cloud's true state, summed the way that the limits are.
-type usage struct{ nodes, cores, joined, joinedRunning int }
+type usage struct {
+	nodes, cores, joined, joinedRunning int
+	targets                             map[string]int
+}
 
 func usageOf(view emulator.View) (u usage) {
-	for i, g := range view.Groups {
+	u.targets = map[string]int{}
+	for _, g := range view.Groups {
+		u.targets[g.Group] += g.Target
 		cpus := g.Spec.Capacity[v1.ResourceCPU]
 		u.nodes, u.cores = u.nodes+g.Target, u.cores+g.Target*int(cpus.Value())
-		if i < 2 {
+		if g.Group <= "g1" {
 			u.joined, u.joinedRunning = u.joined+g.Target, u.joinedRunning+g.Running
 		}
 	}
@@ -69,7 +74,7 @@ func (r *run) exceeds(u usage, group string) string {
 
 // checkAround holds rule 2 against a call that changes the cloud. The emulator
 // itself watches each cloud group's bounds.
-func (r *run) checkAround(method, group string, call func()) {
+func (r *run) checkAround(call func()) {
 	before := usageOf(r.emulator.View())
 	call()
 	view := r.emulator.View()
@@ -81,11 +86,18 @@ func (r *run) checkAround(method, group string, call func()) {
 	blind := r.unread.Len() > 0
 	r.mu.Unlock()
 	// What a group that was never read has on its way cannot be counted.
-	if limit := r.exceeds(after, group); method == increase && after.nodes > before.nodes && limit != "" && (!blind || !strings.HasPrefix(limit, "--")) {
-		r.violate(2, "growing %s crossed %s", group, limit)
+	for group, target := range after.targets {
+		if limit := r.exceeds(after, group); target > before.targets[group] && limit != "" && (!blind || !strings.HasPrefix(limit, "--")) {
+			r.violate(2, "growing %s crossed %s", group, limit)
+		}
+	}
+	for _, g := range r.groups {
+		if target := after.targets[g.Name]; target > before.targets[g.Name] && target > g.Max {
+			r.violate(2, "growing %s crossed its maximum", g.Name)
+		}
 	}
 	if after.joinedRunning < before.joinedRunning && after.joinedRunning+r.lostLately() < r.joinedMin {
-		r.violate(2, "shrinking %s crossed the node group's minimum", group)
+		r.violate(2, "a removal crossed the node group's minimum")
 	}
 }
 
@@ -134,16 +146,19 @@ func (r *run) checkDecision(d *loop.Decision) {
 // the cloud has been asked for. Its own launches are counted already, and take a
 // moment to arrive.
 func (r *run) checkCredit(d *loop.Decision) {
-	for i, g := range r.emulator.View().Groups {
-		member := d.Fleet.Members[i]
-		counted := len(member.Nodes) + member.Offerings[0].Upcoming + member.Offerings[0].Doubtful
+	targets := usageOf(r.emulator.View()).targets
+	for _, member := range d.Fleet.Members {
+		counted := len(member.Nodes)
+		for _, offering := range member.Offerings {
+			counted += offering.Upcoming + offering.Doubtful
+		}
 		for _, launch := range d.Up.Launches {
 			if launch.Offering.Member == member {
 				counted -= launch.Nodes
 			}
 		}
-		if !member.Unknown && counted < g.Target {
-			r.violate(4, "a plan counts %d of the %d instances of %s, and so launches twice", counted, g.Target, member.ID)
+		if !member.Unknown && counted < targets[member.ID] {
+			r.violate(4, "a plan counts %d of the %d instances of %s, and so launches twice", counted, targets[member.ID], member.ID)
 		}
 	}
 }
@@ -156,8 +171,7 @@ func (r *run) loadOracle(snapshot *cluster.Snapshot) {
 }
 
 // addNewNode gives the oracle a node as the emulator would make it.
-func (r *run) addNewNode(group, name string) {
-	spec := r.groups[slices.IndexFunc(r.groups, func(g emulator.Spec) bool { return g.Name == group })]
+func (r *run) addNewNode(spec emulator.Spec, name string) {
 	r.oracle.Nodes = append(r.oracle.Nodes, spec.Node(name))
 	for _, object := range r.others {
 		if set, ok := object.(*appsv1.DaemonSet); ok {
@@ -168,11 +182,17 @@ func (r *run) addNewNode(group, name string) {
 
 func (r *run) checkPlacements(d *loop.Decision) {
 	r.loadOracle(d.Drained)
-	added := sets.New[string]()
+	added, rows := sets.New[string](), r.emulator.View().Groups
 	for _, p := range d.Up.Placements {
 		if strings.HasPrefix(p.Node, "new:") && !added.Has(p.Node) {
 			added.Insert(p.Node)
-			r.addNewNode(p.Offering.ID, p.Node)
+			// Of a mixed group's types, the smallest is listed last.
+			for _, row := range slices.Backward(rows) {
+				if row.Group == p.Offering.Member.ID && (row.Spec.MachineType == "" || p.Offering.Offers(row.Spec.MachineType)) {
+					r.addNewNode(row.Spec, p.Node)
+					break
+				}
+			}
 		}
 	}
 	for _, p := range d.Up.Placements {
@@ -208,10 +228,11 @@ func (r *run) checkEnd() {
 		r.violate(5, "%s", fault)
 	}
 	view, nodes := r.emulator.View(), r.nodes()
+	targets := usageOf(view).targets
 	for _, g := range view.Groups {
 		// A minimum keeps an instance from being deleted, whatever became of it.
-		if g.Target > max(g.Running, g.Spec.Min) && g.Spec.Name != r.broken {
-			r.violate(4, "%s leaks %d instances", g.Spec.Name, g.Target-g.Running)
+		if g.Loose > 0 || g.Target > g.Running && targets[g.Group] > g.Spec.Min && g.Group != r.broken {
+			r.violate(4, "%s leaks %d instances", g.Spec.Name, max(g.Loose, g.Target-g.Running))
 		}
 	}
 	for _, node := range nodes {
@@ -239,14 +260,14 @@ func (r *run) checkService(view emulator.View, nodes []v1.Node) {
 		}
 		for i, g := range view.Groups {
 			view.Groups[i].Target++
-			full := g.Target >= g.Spec.Max || r.exceeds(usageOf(view), g.Spec.Name) != ""
+			full := usageOf(view).targets[g.Group] > g.Spec.Max || r.exceeds(usageOf(view), g.Group) != ""
 			view.Groups[i].Target--
 			// A zone that could not keep up with a spread is left closed on purpose.
-			if full || g.Spec.Name == r.broken || len(pod.Spec.TopologySpreadConstraints) > 0 && g.Target == 0 {
+			if full || g.Group == r.broken || len(pod.Spec.TopologySpreadConstraints) > 0 && g.Target == 0 {
 				continue
 			}
 			r.loadOracle(snapshot)
-			if r.addNewNode(g.Spec.Name, "one-more"); r.oracle.Refusal(r.ctx, pod, "one-more") == "" {
+			if r.addNewNode(g.Spec, "one-more"); r.oracle.Refusal(r.ctx, pod, "one-more") == "" {
 				r.violate(5, "pod %s waits although %s could serve it", pod.Name, g.Spec.Name)
 			}
 		}

@@ -23,6 +23,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/sandbox/awsemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/kubelet"
 	"ladder.local/cluster-autoscaler/internal/sandbox/virtual"
@@ -42,7 +43,7 @@ type run struct {
 	t        *testing.T
 	ctx      context.Context
 	stage    *virtual.Cluster
-	emulator *emulator.Cloud
+	emulator emulator.Emulated
 	kubelets *kubelet.Fleet
 	oracle   *testkit.Oracle
 	args     []string
@@ -99,7 +100,11 @@ func (r *run) setUp() {
 	require.NoError(r.t, err)
 	r.kubelets, err = kubelet.Start(r.ctx, r.stage.Client(), clock.RealClock{})
 	require.NoError(r.t, err)
-	r.emulator = emulator.New(r.groups, r.kubelets, clock.RealClock{})
+	if r.aws != nil {
+		r.emulator, r.stage.AWS = awsemulator.New(*r.aws, r.kubelets, clock.RealClock{}), r.throughAWS
+	} else {
+		r.emulator = emulator.New(r.groups, r.kubelets, clock.RealClock{})
+	}
 	r.stage.API, r.stage.Cloud, r.stage.Decided = virtual.Link{Intercept: r.throughAPI, Lag: r.lag}, r.throughCloud, r.checkDecision
 
 	r.args = slices.Clone(r.flags)
@@ -142,6 +147,9 @@ func (r *run) restart(end func()) {
 	r.tally.add(restarts, 1)
 	r.crashIn.Store(0)
 	end()
+	if slices.ContainsFunc(r.emulator.View().Groups, func(g emulator.GroupView) bool { return g.Loose > 0 }) {
+		r.tally.add(orphanings, 1)
+	}
 	time.Sleep(5 * time.Second)
 	r.start()
 }

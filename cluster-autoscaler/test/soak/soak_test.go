@@ -21,7 +21,12 @@ var (
 	firstSeed = flag.Uint64("first-seed", 1, "the seed to start from; one seed alone also prints its log")
 )
 
-const shortSeeds = 60
+const (
+	shortSeeds = 60
+	// awsCost is how much dearer a seed is through the AWS SDK. That provider
+	// runs so many times fewer.
+	awsCost = 5
+)
 
 func TestMain(m *testing.M) {
 	klog.SetLogger(logr.Discard())
@@ -29,14 +34,19 @@ func TestMain(m *testing.M) {
 }
 
 func TestRulesHoldUnderFaults(t *testing.T) {
-	workers, count, total := uint64(runtime.GOMAXPROCS(0)), *seeds, &tally{}
+	t.Run("externalgrpc", func(t *testing.T) { soak(t, *seeds, newWorld) })
+	t.Run("aws", func(t *testing.T) { soak(t, (*seeds+awsCost-1)/awsCost, newAWSWorld) })
+}
+
+func soak(t *testing.T, count uint64, newWorld func(seed uint64) *world) {
+	workers, total := uint64(runtime.GOMAXPROCS(0)), &tally{}
 	if testing.Short() {
 		count = min(count, shortSeeds)
 	}
 	t.Cleanup(func() {
 		t.Logf("%d seeds: %s", count, total)
 		if count >= shortSeeds {
-			assert.Empty(t, total.missing(), "the storm never brought these about")
+			assert.Empty(t, total.missing(newWorld(0).aws != nil), "the storm never brought these about")
 		}
 	})
 	for worker := range min(workers, count) {

@@ -16,9 +16,11 @@ const (
 	replacements
 	restarts
 	faults
+	// orphanings are crashes between a fleet and its attach, on AWS.
+	orphanings
 )
 
-var happenings = [...]string{"launches", "withdrawals", "removals", "drains", "replacements", "restarts", "failed calls"}
+var happenings = [...]string{"launches", "withdrawals", "removals", "drains", "replacements", "restarts", "failed calls", "crashes before attach"}
 
 // tally shows that the rules held because they were kept, and not because
 // nothing happened.
@@ -30,9 +32,9 @@ func (t *tally) add(what happening, n int) {
 	}
 }
 
-func (t *tally) missing() (names []string) {
+func (t *tally) missing(aws bool) (names []string) {
 	for i, name := range happenings {
-		if t[i].Load() == 0 {
+		if t[i].Load() == 0 && (aws || happening(i) != orphanings) {
 			names = append(names, name)
 		}
 	}
@@ -42,7 +44,9 @@ func (t *tally) missing() (names []string) {
 func (t *tally) String() string {
 	var parts []string
 	for i, name := range happenings {
-		parts = append(parts, fmt.Sprint(t[i].Load(), " ", name))
+		if n := t[i].Load(); n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", name))
+		}
 	}
 	return strings.Join(parts, ", ")
 }

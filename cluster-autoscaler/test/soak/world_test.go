@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"ladder.local/cluster-autoscaler/internal/sandbox/awsemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/virtual"
 	"ladder.local/cluster-autoscaler/internal/testkit"
@@ -34,8 +35,10 @@ type world struct {
 	seed   uint64
 	random *rand.Rand
 	groups []emulator.Spec
-	flags  []string
-	files  map[string]string
+	// aws, if set, is the account that stands for the groups.
+	aws   *awsemulator.Account
+	flags []string
+	files map[string]string
 
 	deployments []*appsv1.Deployment
 	others      []runtime.Object

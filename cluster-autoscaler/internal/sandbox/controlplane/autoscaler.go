@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc"
 
 	pb "ladder.local/cluster-autoscaler/internal/cloud/externalgrpc/providerpb"
+	"ladder.local/cluster-autoscaler/internal/sandbox/awsemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
 )
 
@@ -21,19 +22,49 @@ func listen(ctx context.Context) (net.Listener, error) {
 	return new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 }
 
-// Start implements sandbox.Stage.
-func (p *Plane) Start(ctx context.Context, cloud *emulator.Cloud, flags []string) error {
-	if p.cloud == nil {
-		listener, err := listen(ctx)
-		if err != nil {
-			return err
-		}
-		p.cloud, p.cloudAddress = grpc.NewServer(), listener.Addr().String()
-		pb.RegisterCloudProviderServer(p.cloud, emulator.Server{Cloud: cloud})
-		go p.cloud.Serve(listener) //nolint:errcheck // It ends with Stop.
+// serve puts the cloud on loopback.
+func (p *Plane) serve(ctx context.Context, cloud emulator.Emulated) error {
+	listener, err := listen(ctx)
+	if err != nil {
+		return err
+	}
+	p.cloudAddress = listener.Addr().String()
+	if account, ok := cloud.(*awsemulator.Cloud); ok {
+		server := &http.Server{Handler: account, ReadHeaderTimeout: startLimit}
+		p.stopCloud = func() { _ = server.Close() }
+		go server.Serve(listener) //nolint:errcheck // It ends with Stop.
+		return nil
+	}
+	server := grpc.NewServer()
+	pb.RegisterCloudProviderServer(server, emulator.Server{Cloud: cloud.(*emulator.Cloud)})
+	p.stopCloud = server.Stop
+	go server.Serve(listener) //nolint:errcheck // It ends with Stop.
+	return nil
+}
+
+// reach returns the flags and the environment that lead to the emulated cloud.
+func (p *Plane) reach(cloud emulator.Emulated) (flags, env []string, err error) {
+	if account, ok := cloud.(*awsemulator.Cloud); ok {
+		return []string{"--cloud-provider=aws", "--cloud-config="}, []string{
+			"AWS_ENDPOINT_URL=http://" + p.cloudAddress, "AWS_REGION=" + account.Region(),
+			"AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY=dummy",
+			"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
+		}, nil
 	}
 	config := filepath.Join(p.dir, "cloud-config.yaml")
-	if err := os.WriteFile(config, fmt.Appendf(nil, "address: %s\n", p.cloudAddress), 0o600); err != nil {
+	return []string{"--cloud-provider=externalgrpc", "--cloud-config=" + config}, nil,
+		os.WriteFile(config, fmt.Appendf(nil, "address: %s\n", p.cloudAddress), 0o600)
+}
+
+// Start implements sandbox.Stage.
+func (p *Plane) Start(ctx context.Context, cloud emulator.Emulated, flags []string) error {
+	if p.stopCloud == nil {
+		if err := p.serve(ctx, cloud); err != nil {
+			return err
+		}
+	}
+	cloudFlags, env, err := p.reach(cloud)
+	if err != nil {
 		return err
 	}
 	free, err := listen(ctx)
@@ -45,8 +76,7 @@ func (p *Plane) Start(ctx context.Context, cloud *emulator.Cloud, flags []string
 		return err
 	}
 	// These come last, so that no scenario can point the autoscaler elsewhere.
-	p.autoscaler, err = startProcess(p.dir, filepath.Join(p.bin, "cluster-autoscaler"), slices.Concat(flags, []string{
-		"--cloud-provider=externalgrpc", "--cloud-config=" + config,
+	p.autoscaler, err = startProcess(p.dir, filepath.Join(p.bin, "cluster-autoscaler"), env, slices.Concat(flags, cloudFlags, []string{
 		"--kubeconfig=" + p.AutoscalerKubeconfig(), "--address=" + p.address,
 	})...)
 	return err

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"google.golang.org/grpc"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -43,7 +42,7 @@ type Plane struct {
 
 	autoscaler   *process
 	address      string
-	cloud        *grpc.Server
+	stopCloud    func()
 	cloudAddress string
 }
 
@@ -81,7 +80,7 @@ func (p *Plane) start(ctx context.Context) error {
 		"kube-scheduler":          nil,
 		"kube-controller-manager": {"--controllers=" + controllers, "--flex-volume-plugin-dir=" + filepath.Join(p.dir, "flex")},
 	} {
-		component, err := startProcess(p.dir, programs[name], slices.Concat(common, own)...)
+		component, err := startProcess(p.dir, programs[name], nil, slices.Concat(common, own)...)
 		if err != nil {
 			return err
 		}
@@ -188,8 +187,8 @@ func (p *Plane) Faults() []string {
 // Stop ends every process that the plane has started.
 func (p *Plane) Stop() error {
 	p.Kill()
-	if p.cloud != nil {
-		p.cloud.Stop()
+	if p.stopCloud != nil {
+		p.stopCloud()
 	}
 	for _, component := range p.components {
 		component.signal(syscall.SIGKILL)

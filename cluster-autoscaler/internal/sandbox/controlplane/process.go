@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -16,7 +17,7 @@ type process struct {
 	exited  chan struct{}
 }
 
-func startProcess(dir, binary string, args ...string) (*process, error) {
+func startProcess(dir, binary string, env []string, args ...string) (*process, error) {
 	p := &process{
 		command: exec.Command(binary, args...), //nolint:noctx // It is ended by kill, in the right order.
 		log:     filepath.Join(dir, filepath.Base(binary)+".log"),
@@ -29,7 +30,9 @@ func startProcess(dir, binary string, args ...string) (*process, error) {
 	defer log.Close()
 	p.command.Dir, p.command.Stdout, p.command.Stderr = dir, log, log
 	// Cloud SDKs must never look for a real metadata server.
-	p.command.Env = append(os.Environ(), "AWS_EC2_METADATA_DISABLED=true", "GCE_METADATA_HOST=127.0.0.1:1")
+	// Nor may they find the user's account.
+	inherited := slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "AWS_") })
+	p.command.Env = slices.Concat(inherited, []string{"AWS_EC2_METADATA_DISABLED=true", "GCE_METADATA_HOST=127.0.0.1:1"}, env)
 	// In its own group, the child is spared the terminal's Ctrl-C.
 	p.command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := p.command.Start(); err != nil {

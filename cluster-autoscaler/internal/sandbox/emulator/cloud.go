@@ -250,6 +250,13 @@ func (c *Cloud) Interrupt(name string) error {
 	return nil
 }
 
+// Emulated is any emulated cloud.
+type Emulated interface {
+	Apply(Change) error
+	Interrupt(group string) error
+	View() View
+}
+
 // View is the cloud at one moment.
 type View struct {
 	Groups []GroupView
@@ -261,9 +268,13 @@ type View struct {
 
 // GroupView is one group at one moment.
 type GroupView struct {
-	Spec Spec
+	// Group differs from the Spec's name where a group has a view for each machine type.
+	Group string
+	Spec  Spec
 	// Running machines have registered. Machines includes those that have not.
 	Running, Machines, Target int
+	// Loose machines were launched for the group, and are not in it.
+	Loose int
 }
 
 // View returns the cloud's state.
@@ -272,7 +283,7 @@ func (c *Cloud) View() View {
 	defer c.mu.Unlock()
 	v := View{Launched: c.launched, Journal: slices.Clip(c.journal), Abuses: slices.Clip(c.abuses)}
 	for _, g := range c.groups {
-		gv := GroupView{Spec: g.Spec, Target: len(g.instances)}
+		gv := GroupView{Group: g.Name, Spec: g.Spec, Target: len(g.instances)}
 		for _, in := range g.instances {
 			if in.state >= booting {
 				gv.Machines++

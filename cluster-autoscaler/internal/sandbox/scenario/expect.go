@@ -25,6 +25,8 @@ type Expect struct {
 	Coming int `yaml:"coming"`
 	// Probing leaves Coming unchecked, since launches are tried all the time.
 	Probing bool `yaml:"probing"`
+	// Loose counts the machines that were launched for a group and are not in it.
+	Loose int `yaml:"loose"`
 	// Draining counts the nodes that have the deletion taint or a cordon.
 	Draining int `yaml:"draining"`
 	// Pending counts the pods without a node, DaemonSet pods aside.
@@ -82,9 +84,9 @@ func (e Expect) Misses(o Outcome) []string {
 			misses = append(misses, fmt.Sprintf("%s: %d, want %d", what, got, *want))
 		}
 	}
-	total, coming := 0, 0
+	total, coming, loose := 0, 0, 0
 	for _, g := range o.Cloud.Groups {
-		total, coming = total+g.Running, coming+g.Target-g.Running
+		total, coming, loose = total+g.Running, coming+g.Target-g.Running, loose+g.Loose
 		if e.Nodes != nil {
 			count("nodes in "+g.Spec.Name, g.Running, new(e.Nodes[g.Spec.Name]))
 		}
@@ -94,6 +96,7 @@ func (e Expect) Misses(o Outcome) []string {
 	if !e.Probing {
 		count("nodes still to come", coming, &e.Coming)
 	}
+	count("machines outside their group", loose, &e.Loose)
 	count("pending pods", pending, &e.Pending)
 	count("machines launched", o.Cloud.Launched, e.Launched)
 	count("nodes being drained", len(o.Draining()), &e.Draining)

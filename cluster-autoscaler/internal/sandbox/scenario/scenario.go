@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"ladder.local/cluster-autoscaler/internal/sandbox/awsemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
 	"ladder.local/cluster-autoscaler/internal/userfile"
 )
@@ -32,6 +33,8 @@ type Scenario struct {
 	// Files are for the flags to name.
 	Files       map[string]string `yaml:"files"`
 	CloudGroups []emulator.Spec   `yaml:"cloudGroups"`
+	// AWS stands in place of CloudGroups for the aws provider.
+	AWS *awsemulator.Account `yaml:"aws"`
 	// Given is applied before the autoscaler starts.
 	Given []Manifest `yaml:"given"`
 	Steps []Step     `yaml:"steps"`
@@ -99,6 +102,12 @@ func (s *Scenario) Validate(found *userfile.Mistakes) {
 		}
 		spec.Check(path, found)
 		names = append(names, spec.Name)
+	}
+	if s.AWS != nil {
+		names = s.AWS.Check("aws", found)
+		if len(s.CloudGroups) > 0 {
+			found.Add("cloudGroups", "a scenario has one cloud; give either this or aws")
+		}
 	}
 	checkFiles("files", s.Files, found)
 	checkManifests("given", s.Given, found)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync/atomic"
 
 	"github.com/spf13/pflag"
@@ -17,8 +18,10 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"ladder.local/cluster-autoscaler/internal/cli"
+	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/cloud/externalgrpc"
 	"ladder.local/cluster-autoscaler/internal/loop"
+	"ladder.local/cluster-autoscaler/internal/sandbox/awsemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
 )
 
@@ -34,7 +37,10 @@ type process struct {
 var errDead = errors.New("the process was killed")
 
 // Start implements sandbox.Stage.
-func (c *Cluster) Start(ctx context.Context, cloud *emulator.Cloud, flags []string) error {
+func (c *Cluster) Start(ctx context.Context, emulated emulator.Emulated, flags []string) error {
+	if _, onAWS := emulated.(*awsemulator.Cloud); onAWS {
+		flags = append(slices.Clip(flags), "--cloud-provider=aws")
+	}
 	set := pflag.NewFlagSet("cluster-autoscaler", pflag.ContinueOnError)
 	config := cli.NewConfig(set)
 	if err := set.Parse(flags); err != nil {
@@ -54,8 +60,11 @@ func (c *Cluster) Start(ctx context.Context, cloud *emulator.Cloud, flags []stri
 	}
 
 	client := c.newClient(Link{Lag: c.API.Lag, Intercept: p.throughAPI(c.API)})
-	conn := emulator.Conn{Server: emulator.Server{Cloud: cloud}, Intercept: p.throughCloud(c.Cloud)}
-	provider := externalgrpc.New(conn, externalgrpc.DefaultTimeout, autoscaler.GroupDefaults(), c.clock)
+	provider, err := c.connect(p, autoscaler, emulated)
+	if err != nil {
+		close(p.exited)
+		return err
+	}
 	go func() {
 		defer close(p.exited)
 		if err := autoscaler.Run(ctx, cli.Clients{Acting: client, Reporting: client, Electing: client}, provider); ctx.Err() == nil {
@@ -65,6 +74,25 @@ func (c *Cluster) Start(ctx context.Context, cloud *emulator.Cloud, flags []stri
 		}
 	}()
 	return nil
+}
+
+func (c *Cluster) connect(p *process, autoscaler *cli.Autoscaler, emulated emulator.Emulated) (cloud.Provider, error) {
+	account, onAWS := emulated.(*awsemulator.Cloud)
+	if !onAWS {
+		conn := emulator.Conn{Server: emulator.Server{Cloud: emulated.(*emulator.Cloud)}, Intercept: p.throughCloud(c.Cloud)}
+		return externalgrpc.New(conn, externalgrpc.DefaultTimeout, autoscaler.GroupDefaults(), c.clock), nil
+	}
+	next := c.AWS
+	return autoscaler.OpenAWS(account.Config(func(call awsemulator.Call, serve func() *http.Response) (*http.Response, error) {
+		switch {
+		case p.dead.Load():
+			return nil, errDead
+		case next == nil:
+			return serve(), nil
+		default:
+			return next(call, serve)
+		}
+	}))
 }
 
 func (p *process) throughAPI(link Link) func(clienttesting.Action, Request) (runtime.Object, error) {

@@ -24,15 +24,17 @@ import (
 
 	"ladder.local/cluster-autoscaler/internal/fit"
 	"ladder.local/cluster-autoscaler/internal/loop"
+	"ladder.local/cluster-autoscaler/internal/sandbox/awsemulator"
 )
 
 // Cluster implements sandbox.Stage.
 type Cluster struct {
 	store
-	// API and Cloud, if set before Start, put faults between the autoscaler and
-	// the two servers.
+	// API, Cloud and AWS, if set before Start, put faults between the autoscaler
+	// and its servers.
 	API   Link
 	Cloud grpc.UnaryServerInterceptor
+	AWS   awsemulator.Interceptor
 	// Decided, if set before Start, sees each of the autoscaler's decisions.
 	Decided func(*loop.Decision)
 
