@@ -31,7 +31,7 @@ func (c stoppedClock) Since(time.Time) time.Duration { return time.Second }
 
 // paths lists every element of the XML in a text, by its path.
 func paths(text string) sets.Set[string] {
-	found, decoder := sets.New[string](), xml.NewDecoder(strings.NewReader(text[strings.Index(text, "<"):]))
+	found, decoder := sets.New[string](), xml.NewDecoder(strings.NewReader(text))
 	var stack []string
 	for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
 		switch token := token.(type) {
