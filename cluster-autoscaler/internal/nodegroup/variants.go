@@ -41,6 +41,10 @@ func (o *Offering) qualify(template *v1.Node) {
 		return
 	}
 	others := slices.DeleteFunc(slices.Clone(o.Variants), func(variant *v1.Node) bool { return machineTypeOf(variant) == machineTypeOf(template) })
+	if len(others) == 0 {
+		// A tag can give them all one type label.
+		others = o.Variants
+	}
 	least, shared := cloud.Least(others), cloud.Least(o.Variants).Labels
 	for key := range o.Variants[0].Labels {
 		if _, same := shared[key]; !same {

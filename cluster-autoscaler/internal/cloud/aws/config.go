@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -45,6 +46,7 @@ func ParseSelection(nodes, discovery []string) (Selection, error) {
 	}
 	// All rules narrow one search, as upstream's do. Adding them up would have a
 	// swapped image manage groups that the old one left alone.
+	byKey := map[string]scalingtypes.Filter{}
 	for _, rule := range discovery {
 		tags, ok := strings.CutPrefix(strings.TrimSpace(rule), "asg:tag=")
 		for tag := range strings.SplitSeq(tags, ",") {
@@ -56,8 +58,12 @@ func ParseSelection(nodes, discovery []string) (Selection, error) {
 			case value == "":
 				filter = scalingtypes.Filter{Name: new("tag-key"), Values: []string{key}}
 			}
-			s.filters = append(s.filters, filter)
+			// Two values for one key would match nothing. Upstream takes the last.
+			byKey[key] = filter
 		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(byKey)) {
+		s.filters = append(s.filters, byKey[key])
 	}
 	if len(s.fixed)+len(s.filters) == 0 {
 		return s, errors.New("the aws provider has no groups; give --nodes or --node-group-auto-discovery")
@@ -118,8 +124,8 @@ func ReadEndpoints(path, region string) (map[string]Endpoint, error) {
 }
 
 // LoadConfig finds the region and the credentials where the SDK usually does.
-func LoadConfig(ctx context.Context) (aws.Config, error) {
-	loaded, err := config.LoadDefaultConfig(ctx)
+func LoadConfig(ctx context.Context, options ...func(*config.LoadOptions) error) (aws.Config, error) {
+	loaded, err := config.LoadDefaultConfig(ctx, options...)
 	if err != nil {
 		return loaded, fmt.Errorf("loading the AWS configuration: %w", err)
 	}
@@ -133,5 +139,5 @@ func LoadConfig(ctx context.Context) (aws.Config, error) {
 		return loaded, fmt.Errorf("the AWS region is unknown; set AWS_REGION: %w", err)
 	}
 	// Loaded again, since STS needs the region for IRSA.
-	return config.LoadDefaultConfig(ctx, config.WithRegion(own.Region))
+	return config.LoadDefaultConfig(ctx, append(slices.Clip(options), config.WithRegion(own.Region))...)
 }

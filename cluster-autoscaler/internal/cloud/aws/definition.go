@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -16,6 +17,9 @@ import (
 )
 
 const fallbackTag = "k8s.io/cluster-autoscaler/machine-type-fallback"
+
+// errUndefined is for a fault in a group's definition, which asking again will not cure.
+var errUndefined = errors.New("it is unknown what the group launches")
 
 // definition is what a group would launch.
 type definition struct {
@@ -64,7 +68,10 @@ func (g *group) weights() (lightest, heaviest int) {
 }
 
 func (p *Provider) define(ctx context.Context, g *group) (err error) {
-	if g.machines, err = p.machinesOf(ctx, g); unlessDenied(err) != nil {
+	if g.machines, err = p.machinesOf(ctx, g); errors.Is(err, errUndefined) || strings.HasPrefix(codeOf(err), "InvalidLaunchTemplate") {
+		// Its nodes must still be able to go.
+		p.warn("definition "+g.name, "Group %s is planned on its live nodes only: %v", g.name, err)
+	} else if unlessDenied(err) != nil {
 		return err
 	}
 	if g.managed, err = p.nodegroupOf(ctx, g); unlessDenied(err) != nil {
@@ -140,7 +147,7 @@ func (p *Provider) typesOf(ctx context.Context, override scalingtypes.LaunchTemp
 	case m.spec.machineType != "":
 		return []string{m.spec.machineType}, nil
 	default:
-		return nil, errors.New("neither the group nor its launch template names an instance type")
+		return nil, fmt.Errorf("%w: neither it nor its launch template names an instance type", errUndefined)
 	}
 }
 
@@ -169,9 +176,14 @@ func (p *Provider) withInfo(ctx context.Context, g *group, machines []machine) (
 		known = append(known, m)
 	}
 	if len(known) == 0 {
-		return nil, errors.New("this region has none of its instance types: " + strings.Join(names, ", "))
+		return nil, fmt.Errorf("%w: this region has none of its instance types: %s", errUndefined, strings.Join(names, ", "))
 	}
 	return known, nil
+}
+
+func (g *group) reserved() bool {
+	spec := g.asg.CapacityReservationSpecification
+	return spec != nil && strings.HasPrefix(string(spec.CapacityReservationPreference), "capacity-reservations-")
 }
 
 // steer decides whether we pick the group's types, and returns a subnet for each zone.
@@ -192,6 +204,8 @@ func (p *Provider) steer(ctx context.Context, g *group) (map[string]string, erro
 		obstacle = "it is weighted"
 	case g.market == "":
 		obstacle = "it blends spot and on-demand"
+	case g.reserved():
+		obstacle = "it launches into capacity reservations, which a fleet would pass over"
 	}
 	if obstacle != "" {
 		p.warn("steer "+g.name+obstacle, "The tag %s has no effect on group %s: %s", fallbackTag, g.name, obstacle)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
@@ -27,6 +28,8 @@ var causes = []struct {
 	{"ReservationCapacityExceeded", "", cloud.ScopeOffering},
 	{"MaxSpotInstanceCountExceeded", "Max spot instance count exceeded", cloud.ScopeQuota},
 	{"VcpuLimitExceeded", "your current vCPU limit", cloud.ScopeQuota},
+	{"InstanceLimitExceeded", "more running instance", cloud.ScopeQuota},
+	{"RequestLimitExceeded", "Request limit exceeded", cloud.ScopeThrottled},
 	{"InsufficientFreeAddressesInSubnet", "not enough free addresses", cloud.ScopeSubnet},
 	{"Unsupported", "not supported in your requested Availability Zone", cloud.ScopeOffering},
 	{"InvalidFleetConfiguration", "", cloud.ScopeOffering},
@@ -44,7 +47,8 @@ func classify(code, message string) *cloud.Failure {
 	}
 	for _, cause := range causes {
 		if strings.HasPrefix(code, cause.code) || strings.Contains(message, cause.code) || cause.words != "" && strings.Contains(message, cause.words) {
-			return &cloud.Failure{Scope: cause.scope, Code: cause.code, Message: message, OutOfResource: cause.scope != cloud.ScopeGroup}
+			shortage := cause.scope != cloud.ScopeGroup && cause.scope != cloud.ScopeThrottled
+			return &cloud.Failure{Scope: cause.scope, Code: cause.code, Message: message, OutOfResource: shortage}
 		}
 	}
 	return &cloud.Failure{Code: cmp.Or(code, "LaunchFailed"), Message: message}
@@ -63,6 +67,23 @@ func launchError(err error) error {
 		return err
 	}
 	return failure
+}
+
+// refused reports whether a call definitely had no effect.
+func refused(err error) bool {
+	_, definite := errors.AsType[*cloud.Failure](launchError(err))
+	return definite
+}
+
+// retryIf narrows which errors the SDK retries. allow hears of every failed attempt.
+type retryIf struct {
+	aws.Retryer
+	allow func(error) bool
+}
+
+// IsErrorRetryable implements aws.Retryer.
+func (r retryIf) IsErrorRetryable(err error) bool {
+	return r.allow(err) && r.Retryer.IsErrorRetryable(err)
 }
 
 func codeOf(err error) string {

@@ -26,10 +26,20 @@ const (
 // attaches the instances once they run.
 func (p *Provider) launchFleet(ctx context.Context, g *group, offering cloud.Offering, n int) error {
 	p.wrote()
-	reply, err := p.ec2.CreateFleet(ctx, g.fleetRequest(offering, n))
-	if isDenial(codeOf(err)) {
+	inDoubt := false
+	reply, err := p.ec2.CreateFleet(ctx, g.fleetRequest(offering, n), func(o *ec2.Options) {
+		o.Retryer = retryIf{o.Retryer, func(err error) bool {
+			inDoubt = inDoubt || !refused(err)
+			return true
+		}}
+	})
+	switch {
+	case err != nil && inDoubt:
+		// That a retry was refused says nothing about the attempt before it.
+		return fmt.Errorf("the fleet may have launched: %w", err)
+	case isDenial(codeOf(err)):
 		return p.fleetDenied(err.Error())
-	} else if err != nil {
+	case err != nil:
 		return launchError(err)
 	}
 	launched := 0
@@ -58,7 +68,7 @@ func (p *Provider) launchFleet(ctx context.Context, g *group, offering cloud.Off
 }
 
 func (p *Provider) fleetDenied(message string) error {
-	p.deny(createFleet, unsteered+" (it also needs ec2:RunInstances, ec2:CreateTags and iam:PassRole)")
+	p.deny(createFleet, "", unsteered+" (it also needs ec2:RunInstances, ec2:CreateTags and iam:PassRole)")
 	return tryAgain(fmt.Errorf("%s is denied: %s", createFleet, message))
 }
 
@@ -67,6 +77,9 @@ func (g *group) fleetRequest(offering cloud.Offering, n int) *ec2.CreateFleetInp
 	override := ec2types.FleetLaunchTemplateOverridesRequest{InstanceType: ec2types.InstanceType(m.name), ImageId: m.imageOverride}
 	if override.SubnetId = new(offering.Subnet); offering.Subnet == "" {
 		override.SubnetId, override.AvailabilityZone = nil, &offering.Zone
+	}
+	if aws.ToString(g.asg.PlacementGroup) != "" {
+		override.Placement = &ec2types.Placement{GroupName: g.asg.PlacementGroup}
 	}
 	market := ec2types.DefaultTargetCapacityTypeOnDemand
 	if offering.CapacityType == cloud.Spot {

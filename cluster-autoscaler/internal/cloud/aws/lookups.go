@@ -61,7 +61,7 @@ func (p *Provider) launchSpecOf(ctx context.Context, template templateRef, confi
 			return launchSpec{}, err
 		}
 		if len(reply.LaunchTemplateVersions) == 0 || reply.LaunchTemplateVersions[0].LaunchTemplateData == nil {
-			return launchSpec{}, fmt.Errorf("there is no launch template %s", key)
+			return launchSpec{}, fmt.Errorf("%w: there is no launch template %s", errUndefined, key)
 		}
 		data := reply.LaunchTemplateVersions[0].LaunchTemplateData
 		spec := launchSpec{
@@ -88,7 +88,7 @@ func (p *Provider) readConfiguration(ctx context.Context, name string) (launchSp
 		return launchSpec{}, err
 	}
 	if len(found) == 0 {
-		return launchSpec{}, fmt.Errorf("there is no launch configuration %q", name)
+		return launchSpec{}, fmt.Errorf("%w: there is no launch configuration %q", errUndefined, name)
 	}
 	c := found[0]
 	spec := launchSpec{machineType: aws.ToString(c.InstanceType), image: aws.ToString(c.ImageId), spot: aws.ToString(c.SpotPrice) != "", disks: map[string]int32{}}
@@ -173,7 +173,7 @@ func (p *Provider) nodegroupOf(ctx context.Context, g *group) (*ekstypes.Nodegro
 		return nil, nil
 	}
 	return p.nodegroups.get(p.clock.Now(), cluster+"/"+name, definitionLifetime, func() (*ekstypes.Nodegroup, error) {
-		reply, err := optional(p, "eks:DescribeNodegroup", "managed node groups get their labels and taints from tags and live nodes only",
+		reply, err := optionalFor(p, "eks:DescribeNodegroup", name, "managed node groups get their labels and taints from tags and live nodes only",
 			func() (*eks.DescribeNodegroupOutput, error) {
 				return p.eks.DescribeNodegroup(ctx, &eks.DescribeNodegroupInput{ClusterName: &cluster, NodegroupName: &name})
 			})

@@ -70,6 +70,11 @@ func (p *Provider) findLoose(ctx context.Context, groups []*group) error {
 	defer p.mu.Unlock()
 	maps.DeleteFunc(p.recent, func(_ string, loose looseInstance) bool { return p.clock.Since(loose.at) > recentLifetime })
 	for _, g := range byARN {
+		// What we knew of an instance before it joined must not outlast a detach.
+		for _, member := range g.asg.Instances {
+			delete(p.recent, aws.ToString(member.InstanceId))
+			p.formerMembers.forget(aws.ToString(member.InstanceId))
+		}
 		for id, loose := range p.recent {
 			if loose.group == g.name && !seen[id] && !g.has(id) {
 				g.loose = append(g.loose, loose)
@@ -101,8 +106,10 @@ func (p *Provider) consider(ctx context.Context, instance ec2types.Instance, byA
 	p.mu.Lock()
 	remembered, ours := p.recent[id]
 	p.mu.Unlock()
-	if !ours && owner == "" {
-		if former, err := p.wasMember(ctx, g, id, aws.ToTime(instance.LaunchTime)); former || err != nil {
+	if !ours || remembered.attached {
+		// The group's name tag can outlast a detach, so it proves no membership.
+		former, err := p.wasMember(ctx, g, id, aws.ToTime(instance.LaunchTime))
+		if former || err != nil && !ours && owner == "" {
 			return unlessDenied(err)
 		}
 	}

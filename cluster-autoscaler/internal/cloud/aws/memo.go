@@ -24,6 +24,12 @@ type entry[V any] struct {
 	expires time.Time
 }
 
+func (m *memo[V]) forget(key string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.entries, key)
+}
+
 func (m *memo[V]) get(now time.Time, key string, lifetime time.Duration, fetch func() (V, error)) (V, error) {
 	m.mu.Lock()
 	last, known := m.entries[key]

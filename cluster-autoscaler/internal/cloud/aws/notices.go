@@ -45,24 +45,29 @@ func (p *Provider) isDenied(action string) bool {
 	return denied && p.clock.Since(at) < denialLifetime
 }
 
-func (p *Provider) deny(action, loss string) {
+func (p *Provider) deny(action, resource, loss string) {
 	p.warn(action, "IAM denies %s, so %s", action, loss)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.deniedAt == nil {
 		p.deniedAt = map[string]time.Time{}
 	}
-	p.deniedAt[action] = p.clock.Now()
+	p.deniedAt[action+resource] = p.clock.Now()
 }
 
 // optional makes a call that we can do without. A denial costs one warning that
 // says what is lost, and comes back as errDenied.
-func optional[T any](p *Provider, action, loss string, call func() (T, error)) (result T, err error) {
-	if p.isDenied(action) {
+func optional[T any](p *Provider, action, loss string, call func() (T, error)) (T, error) {
+	return optionalFor(p, action, "", loss, call)
+}
+
+// optionalFor is optional for an action that a policy may grant on some resources only.
+func optionalFor[T any](p *Provider, action, resource, loss string, call func() (T, error)) (result T, err error) {
+	if p.isDenied(action + resource) {
 		return result, errDenied
 	}
 	if result, err = call(); isDenial(codeOf(err)) {
-		p.deny(action, loss)
+		p.deny(action, resource, loss)
 		return result, errDenied
 	} else if err != nil {
 		return result, fmt.Errorf("%s: %w", action, err)

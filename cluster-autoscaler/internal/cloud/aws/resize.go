@@ -26,8 +26,8 @@ func (p *Provider) Launch(ctx context.Context, name, offering string, n int) err
 	defer p.wrote()
 	lightest, _ := g.weights()
 	if offering == "" {
-		// This covers instances that the group has already.
-		return p.setDesired(ctx, g, min(max(g.desired(), g.filled()), p.bounds(g).max))
+		// This covers instances that the group has already, so --nodes has no say.
+		return p.setDesired(ctx, g, max(g.desired(), min(g.filled(), int(aws.ToInt32(g.asg.MaxSize)))))
 	}
 	switch i := slices.IndexFunc(g.Offerings, func(o cloud.Offering) bool { return o.ID == offering }); {
 	case i < 0:
@@ -77,7 +77,10 @@ func (p *Provider) Withdraw(ctx context.Context, name string, n int) error {
 	if g.Progress == cloud.Launching {
 		return errors.New("a launch is in progress")
 	}
-	lightest, _ := g.weights()
+	if slices.ContainsFunc(g.asg.Instances, func(i scalingtypes.Instance) bool { _, known := g.unitsOf(i); return !known }) {
+		return errors.New("the weights of the group's instances are unknown")
+	}
+	lightest, heaviest := g.weights()
 	desired := max(g.desired()-n*lightest, g.filled(), p.bounds(g).min)
 	if desired >= g.desired() {
 		return nil
@@ -86,10 +89,17 @@ func (p *Provider) Withdraw(ctx context.Context, name string, n int) error {
 	callErr := p.setDesired(ctx, g, desired)
 	// A launch that began after the read has no instance to show for it yet, and
 	// the group would pay for that one with a victim of its own choosing.
-	if p.explainGap(ctx, g, g.readAt.Add(-clockSlack)) == nil && g.launching > 0 {
-		return p.setDesired(ctx, g, min(g.desired(), desired+g.launching*lightest))
+	checkErr := unlessDenied(p.explainGap(ctx, g, g.readAt.Add(-clockSlack)))
+	restored := min(g.desired(), desired+g.launching*heaviest)
+	if checkErr != nil {
+		restored = g.desired()
 	}
-	return callErr
+	if restored == desired {
+		return callErr
+	}
+	// Seen from the lowered capacity this is a rise, which may be retried.
+	g.asg.DesiredCapacity = new(int32(desired))
+	return errors.Join(checkErr, p.setDesired(ctx, g, restored))
 }
 
 // Terminate implements cloud.Provider.
@@ -103,8 +113,11 @@ func (p *Provider) Terminate(ctx context.Context, name string, victims []cloud.V
 	var errs []error
 	for _, victim := range victims {
 		id := instanceID(victim.ID)
-		switch {
-		case slices.ContainsFunc(g.loose, func(loose looseInstance) bool { return loose.id == id }):
+		switch i := slices.IndexFunc(g.loose, func(loose looseInstance) bool { return loose.id == id }); {
+		case i >= 0 && g.loose[i].attached:
+			// Ended through EC2, it would be replaced.
+			errs = append(errs, fmt.Errorf("terminating %s: it is attached, but the group does not list it yet", id))
+		case i >= 0:
 			errs = append(errs, p.terminateLoose(ctx, id))
 		case slices.ContainsFunc(g.Instances, func(i cloud.Instance) bool { return i.ID == victim.ID && i.State != cloud.Deleting }):
 			errs = append(errs, p.terminateMember(ctx, id))
@@ -126,8 +139,10 @@ func (p *Provider) terminateMember(ctx context.Context, id string) error {
 	}
 	_, err := p.scaling.TerminateInstanceInAutoScalingGroup(ctx, &autoscaling.TerminateInstanceInAutoScalingGroupInput{
 		InstanceId: &id, ShouldDecrementDesiredCapacity: new(true),
-	}, func(o *autoscaling.Options) { o.RetryMaxAttempts = 1 })
-	if _, refused := errors.AsType[*cloud.Failure](launchError(err)); err != nil && !refused {
+	}, func(o *autoscaling.Options) {
+		o.Retryer = retryIf{o.Retryer, func(err error) bool { return isThrottling(codeOf(err)) }}
+	})
+	if err != nil && !refused(err) {
 		p.mu.Lock()
 		p.unanswered[id] = p.clock.Now()
 		p.mu.Unlock()

@@ -49,13 +49,25 @@ func weightOf(text *string) int {
 	return max(1, weight)
 }
 
+// unitsOf is how much of the desired capacity an instance fills. Too low a
+// figure would look like a gap, and withdrawing that costs a node.
+func (g *group) unitsOf(instance scalingtypes.Instance) (units int, known bool) {
+	if instance.WeightedCapacity != nil {
+		return weightOf(instance.WeightedCapacity), true
+	}
+	if i := slices.IndexFunc(g.machines, func(m machine) bool { return m.name == aws.ToString(instance.InstanceType) }); i >= 0 {
+		return g.machines[i].weight, true
+	}
+	return 1, !slices.Contains([]string{"vcpu", "memory-mib"}, aws.ToString(g.asg.DesiredCapacityType))
+}
+
 func (g *group) desired() int { return int(aws.ToInt32(g.asg.DesiredCapacity)) }
 
 // filled is the part of the desired capacity that has instances, in its units.
 func (g *group) filled() (units int) {
 	for _, instance := range g.asg.Instances {
-		if stateOf(instance) != cloud.Deleting {
-			units += weightOf(instance.WeightedCapacity)
+		if weight, _ := g.unitsOf(instance); stateOf(instance) != cloud.Deleting {
+			units += weight
 		}
 	}
 	return units
@@ -66,7 +78,7 @@ func (g *group) filled() (units int) {
 func (p *Provider) bounds(g *group) bounds {
 	b := bounds{int(aws.ToInt32(g.asg.MinSize)), int(aws.ToInt32(g.asg.MaxSize))}
 	if fixed, ok := p.settings.fixed[g.name]; ok {
-		b = bounds{max(b.min, fixed.min), min(b.max, fixed.max)}
+		b = bounds{min(max(b.min, fixed.min), b.max), max(min(b.max, fixed.max), b.min)}
 	}
 	return b
 }
@@ -77,10 +89,11 @@ func (p *Provider) measure(ctx context.Context, g *group) {
 	lightest, heaviest := g.weights()
 	for _, instance := range g.asg.Instances {
 		zone := aws.ToString(instance.AvailabilityZone)
+		units, _ := g.unitsOf(instance)
 		g.Instances = append(g.Instances, cloud.Instance{
 			ID: providerID(zone, aws.ToString(instance.InstanceId)), State: stateOf(instance),
 			Offering: g.offeringOf(aws.ToString(instance.InstanceType), zone),
-			Extra:    max(0, weightOf(instance.WeightedCapacity)/lightest-1),
+			Extra:    max(0, units/lightest-1),
 		})
 	}
 	b, gap := p.bounds(g), g.desired()-g.filled()
@@ -133,7 +146,7 @@ func (p *Provider) askedSince(name string, unfilled bool) time.Time {
 func (p *Provider) explainGap(ctx context.Context, g *group, since time.Time) error {
 	return p.eachActivity(ctx, g.name, since, func(activity scalingtypes.Activity) {
 		description := aws.ToString(activity.Description)
-		if !strings.HasPrefix(description, "Launching") {
+		if !strings.HasPrefix(description, "Launching") || strings.Contains(description, "into warm pool") {
 			return
 		}
 		// The group was read first, so a whole launch may have happened since.
@@ -143,7 +156,10 @@ func (p *Provider) explainGap(ctx context.Context, g *group, since time.Time) er
 			g.Progress = cloud.Launching
 			g.launching++
 		case activity.StatusCode == scalingtypes.ScalingActivityStatusCodeFailed && g.Failure == nil:
-			g.Failure = classify("", aws.ToString(activity.StatusMessage))
+			// A group that EC2 has throttled tries again by itself.
+			if failure := classify("", aws.ToString(activity.StatusMessage)); failure.Scope != cloud.ScopeThrottled {
+				g.Failure = failure
+			}
 		}
 	})
 }

@@ -1,0 +1,181 @@
+package aws
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	v1 "k8s.io/api/core/v1"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+)
+
+func TestCallsDependOnThisClusterOnly(t *testing.T) {
+	var calls []map[string]int
+	for _, clusters := range []int{1, 100} {
+		var a account
+		for i := range 4 * clusters {
+			a.Groups = append(a.Groups, asg{Name: fmt.Sprint("g", i), Max: 5, Types: []string{"m5.large"}, Tags: tags{"enabled": "", "cluster": fmt.Sprint(i % clusters)}})
+		}
+		play(t, fmt.Sprint(clusters), a, func(t *testing.T, r *rig) {
+			r.restart(nil, "asg:tag=enabled,cluster=0")
+			assert.Len(t, r.state().Groups, 4)
+			counts := r.cloud.Calls()
+			// Groups that are read at once may each ask for what they share.
+			for _, shared := range []string{"DescribeImages", "DescribeInstanceTypes"} {
+				assert.LessOrEqual(t, counts[shared], 4)
+				delete(counts, shared)
+			}
+			calls = append(calls, counts)
+		})
+	}
+	assert.Equal(t, calls[0], calls[1])
+}
+
+func TestThrottling(t *testing.T) {
+	play(t, "reads pause", only(asg{}), func(t *testing.T, r *rig) {
+		asked := 0
+		r.on(describeGroups, func(c call, _ server) (*http.Response, error) { asked++; return c.Throttled(), nil })
+		for range 100 {
+			_, err := r.Read(t.Context(), nil)
+			require.Error(t, err)
+			time.Sleep(time.Second)
+		}
+		assert.Less(t, asked, 25)
+	})
+	for _, action := range []string{describeGroups, "SetDesiredCapacity", "CreateFleet"} {
+		a, offering := only(asg{}), "g"
+		if action == "CreateFleet" {
+			a, offering = ordered(), orderedOffering
+		}
+		play(t, action+" is no stock-out", a, func(t *testing.T, r *rig) {
+			r.throttle(action, 9)
+			var failure *cloud.Failure
+			require.ErrorAs(t, r.Launch(t.Context(), "g", offering, 1), &failure)
+			assert.Equal(t, cloud.ScopeThrottled, failure.Scope)
+			assert.False(t, failure.OutOfResource)
+		})
+	}
+}
+
+func TestFailedActivities(t *testing.T) {
+	for message, want := range map[string]cloud.Scope{
+		"We currently do not have sufficient m5.large capacity in the Availability Zone you requested":      cloud.ScopeOffering,
+		"Could not launch Spot Instances. UnfulfillableCapacity - Unable to fulfill capacity":               cloud.ScopeOffering,
+		"Your Spot request price of 0.01 is lower than the minimum required Spot request fulfillment price": cloud.ScopeOffering,
+		"Your requested instance type is not supported in your requested Availability Zone":                 cloud.ScopeOffering,
+		"Something new":                    cloud.ScopeOffering,
+		"Max spot instance count exceeded": cloud.ScopeQuota,
+		"You have requested more vCPU capacity than your current vCPU limit of 32":   cloud.ScopeQuota,
+		"Could not launch On-Demand Instances. InsufficientFreeAddressesInSubnet - ": cloud.ScopeSubnet,
+		"The image id '[ami-1]' does not exist":                                      cloud.ScopeGroup,
+		"The security group 'sg-1' does not exist":                                   cloud.ScopeGroup,
+		"Request limit exceeded.":                                                    cloud.ScopeThrottled,
+	} {
+		play(t, message, only(asg{Failure: message}), func(t *testing.T, r *rig) {
+			r.launch("g", 1)
+			time.Sleep(time.Second)
+			if failure := r.group().Failure; want == cloud.ScopeThrottled {
+				assert.Nil(t, failure)
+			} else if assert.NotNil(t, failure) {
+				assert.Equal(t, want, failure.Scope)
+			}
+		})
+	}
+	play(t, "filling the warm pool", only(asg{Failure: "no"}), func(t *testing.T, r *rig) {
+		r.rewrite(describeActivities, "a new EC2 instance", "$0 into warm pool")
+		r.launch("g", 1)
+		time.Sleep(time.Second)
+		assert.Nil(t, r.group().Failure)
+	})
+}
+
+func TestEstimate(t *testing.T) {
+	for _, c := range []struct {
+		group                               asg
+		milliCPU, memoryMiB, pods, gpus, gi int64
+		arch                                string
+	}{
+		{asg{Types: []string{"m5.large"}}, 1930, 6903, 29, 0, 16, "amd64"},
+		{asg{Types: []string{"m5.24xlarge"}, DiskGiB: 100}, 95690, 355262, 737, 0, 87, "amd64"},
+		{asg{Types: []string{"m5.24xlarge"}, Managed: true}, 95690, 360619, 250, 0, 16, "amd64"},
+		{asg{Types: []string{"m7g.4xlarge"}, Managed: true}, 15890, 59055, 110, 0, 16, "arm64"},
+		{asg{Types: []string{"g5.12xlarge"}, LaunchConfiguration: true, DiskGiB: 100}, 47810, 173400, 737, 4, 87, "amd64"},
+		{asg{Types: []string{"c6i.xlarge", "r6i.large"}}, 1930, 6584, 29, 0, 16, "amd64"},
+	} {
+		play(t, c.group.Types[0], only(c.group), func(t *testing.T, r *rig) {
+			node := r.group().Offerings[0].Template
+			has := node.Status.Allocatable
+			assert.Equal(t, []int64{c.milliCPU, c.memoryMiB, c.pods, c.gpus, c.gi}, []int64{
+				has.Cpu().MilliValue(), has.Memory().Value() >> 20, has.Pods().Value(), has.Name("nvidia.com/gpu", "").Value(), has.StorageEphemeral().Value() >> 30,
+			})
+			assert.Equal(t, c.arch, node.Labels[v1.LabelArchStable])
+			assert.Equal(t, "us-east-1a", node.Labels["topology.ebs.csi.aws.com/zone"])
+		})
+	}
+}
+
+func TestTags(t *testing.T) {
+	g := asg{Managed: true, Labels: tags{"team": "eks"}, Taints: []string{"eks=1:NoExecute"}, Tags: tags{}}
+	for key, value := range (tags{
+		"label/team": "tag", "label/a.io/b": "c", "taint/gpu": "yes:NoSchedule", "resources/memory": "5Gi",
+		"autoscaling-options/scaledownunneededtime": " 90s", "autoscaling-options/ignoreDaemonSetsUtilization": "true",
+		// These five are mistakes.
+		"taint/bad": "yes", "resources/cpu": "-1", "autoscaling-options/scaledownutilizationthreshold": "NaN",
+		"autoscaling-options/maxnodeprovisiontime": "0", "autoscaling-options/scaledownuneededtime": "1m",
+	}) {
+		g.Tags["k8s.io/cluster-autoscaler/node-template/"+key] = value
+	}
+	play(t, "all", only(g), func(t *testing.T, r *rig) {
+		assert.Len(t, r.state().Warnings, 5)
+		assert.Empty(t, r.state().Warnings)
+		assert.Equal(t, &cloud.Options{Utilization: 0.5, ProvisionTime: time.Hour, UnneededTime: 90 * time.Second, IgnoreDaemonSets: true}, r.group().Options)
+		node := r.group().Offerings[0].Template
+		assert.Subset(t, node.Labels, tags{"team": "eks", "a.io/b": "c", "eks.amazonaws.com/nodegroup": "g"})
+		assert.Equal(t, []v1.Taint{{Key: "gpu", Value: "yes", Effect: "NoSchedule"}, {Key: "eks", Value: "1", Effect: "NoExecute"}}, node.Spec.Taints)
+		assert.Equal(t, "5Gi 1930m", fmt.Sprint(node.Status.Allocatable.Memory(), node.Status.Allocatable.Cpu()))
+	})
+}
+
+func TestDenialCostsOneWarning(t *testing.T) {
+	for _, action := range strings.Fields(`ec2:DescribeInstances ec2:DescribeSubnets ec2:DescribeSpotPriceHistory ec2:DescribeImages
+		ec2:DescribeInstanceTypes ec2:DescribeLaunchTemplateVersions eks:DescribeNodegroup`) {
+		a := ordered()
+		a.Groups[0].Zones, a.Groups[0].Managed, a.Denied = []string{"a", "b"}, true, []string{action[4:]}
+		play(t, action, a, func(t *testing.T, r *rig) {
+			var warnings []string
+			for range 15 {
+				warnings = append(warnings, r.state().Warnings...)
+				r.group()
+				time.Sleep(10 * time.Minute)
+			}
+			require.Len(t, warnings, 1)
+			assert.Contains(t, warnings[0], action)
+			assert.LessOrEqual(t, r.cloud.Calls()[action[4:]], 3)
+		})
+	}
+	a := only(asg{Managed: true, Labels: tags{"team": "eks"}})
+	a.Groups = append(a.Groups, asg{Name: "other", Max: 1, Managed: true, Types: []string{"m5.large"}})
+	play(t, "one node group of two", a, func(t *testing.T, r *rig) {
+		r.on("DescribeNodegroup", func(call, server) (*http.Response, error) {
+			r.on("DescribeNodegroup", nil)
+			return reply(http.StatusForbidden, `{"__type":"AccessDeniedException"}`), nil
+		})
+		_, err := r.ReadSize(t.Context(), "other")
+		require.NoError(t, err)
+		assert.Equal(t, "eks", r.group().Offerings[0].Template.Labels["team"])
+	})
+}
+
+func TestBoundsStayWithinTheGroups(t *testing.T) {
+	for nodes, want := range map[string][]int{"4:5:g": {4, 5}, "0:99:g": {3, 6}, "0:1:g": {3, 3}, "8:9:g": {6, 6}} {
+		play(t, nodes, only(asg{Min: 3, Max: 6, Size: 3}), func(t *testing.T, r *rig) {
+			r.restart([]string{nodes})
+			assert.Equal(t, want, []int{r.group().Min, r.group().Max})
+		})
+	}
+}

@@ -1,0 +1,212 @@
+package aws
+
+import (
+	"errors"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
+)
+
+const describeGroups, describeActivities = "DescribeAutoScalingGroups", "DescribeScalingActivities"
+
+func TestLaunchJustBeforeLoweringLosesNoNode(t *testing.T) {
+	plain := asg{Size: 6}
+	for name, c := range map[string]struct {
+		group asg
+		n     int
+		// The instance appears 400 ms after its launch has begun.
+		delay time.Duration
+		then  func(*rig)
+	}{
+		"launch begun":       {plain, 1, 100 * time.Millisecond, nil},
+		"instance there":     {plain, 1, 500 * time.Millisecond, nil},
+		"heavy instance":     {asg{Size: 2, Types: []string{"m5.2xlarge", "m5.large"}, Weights: []int{4, 1}}, 4, 100 * time.Millisecond, nil},
+		"activities unread":  {plain, 1, 100 * time.Millisecond, func(r *rig) { r.rewrite(describeActivities, "</Activities>", "<") }},
+		"only part launched": {plain, 2, 100 * time.Millisecond, nil},
+	} {
+		a := only(c.group)
+		a.Stock = map[string]int{"on-demand/m5.large": 0, "on-demand/m5.2xlarge": 0}
+		play(t, name, a, func(t *testing.T, r *rig) {
+			r.launch("g", c.n)
+			// The group tries again 10.4 s after the request.
+			time.Sleep(10400*time.Millisecond - time.Millisecond)
+			require.NotNil(t, r.group().Failure)
+			r.on("SetDesiredCapacity", func(_ call, serve server) (*http.Response, error) {
+				r.on("SetDesiredCapacity", nil)
+				first := c.group.Types
+				view := "g"
+				if first != nil {
+					view += "/" + first[0]
+				}
+				err := r.cloud.Apply(emulator.Change{Name: view, Changeable: emulator.Changeable{Stock: new(1)}})
+				time.Sleep(c.delay)
+				if c.then != nil {
+					c.then(r)
+				}
+				return serve(), err
+			})
+			_ = r.Withdraw(t.Context(), "g", c.n)
+			assert.Empty(t, r.lost())
+			assert.Equal(t, 1, r.cloud.View().Launched)
+		})
+	}
+}
+
+func TestWithdraw(t *testing.T) {
+	empty := only(asg{Size: 2})
+	empty.Stock = map[string]int{"on-demand/m5.large": 0}
+	play(t, "never below the instances", empty, func(t *testing.T, r *rig) {
+		r.launch("g", 1)
+		time.Sleep(time.Second)
+		require.NoError(t, r.Withdraw(t.Context(), "g", 3))
+		assert.Equal(t, 2, r.group().Target)
+		assert.Empty(t, r.lost())
+	})
+	play(t, "not during a launch", only(asg{Size: 2}), func(t *testing.T, r *rig) {
+		r.launch("g", 1)
+		time.Sleep(500 * time.Millisecond)
+		require.Error(t, r.Withdraw(t.Context(), "g", 1))
+		assert.Equal(t, 3, r.group().Target)
+	})
+	play(t, "restoring never lowers", only(asg{Size: 7}), func(t *testing.T, r *rig) {
+		r.restart([]string{"0:5:g"})
+		r.launch("", 1)
+		assert.Empty(t, r.lost())
+	})
+	for name, machineType := range map[string]string{"known type": "m5.large", "type no longer listed": "c4.large"} {
+		play(t, "vCPUs without weights, "+name, only(asg{Size: 2, Weights: []int{2}}), func(t *testing.T, r *rig) {
+			r.rewrite(describeGroups, "<WeightedCapacity>2</WeightedCapacity>", "", "<MinSize>", "<DesiredCapacityType>vcpu</DesiredCapacityType>$0",
+				"</InstanceId><InstanceType>m5.large", "</InstanceId><InstanceType>"+machineType)
+			_ = r.Withdraw(t.Context(), "g", 1)
+			assert.Empty(t, r.lost())
+		})
+	}
+}
+
+func TestWeights(t *testing.T) {
+	play(t, "units", only(asg{Min: 4, Max: 12, Size: 2, Types: []string{"m5.large", "m5.xlarge"}, Weights: []int{2, 4}}), func(t *testing.T, r *rig) {
+		g := r.group()
+		assert.Equal(t, []int{1, 2, 4}, []int{g.Min, g.Target, g.Max})
+		r.launch("g", 2)
+		assert.Contains(t, r.cloud.View().Journal, "g: desired capacity 8 -> 12")
+		require.Error(t, r.Launch(t.Context(), "g", "g", 1))
+	})
+}
+
+func TestLifecycleStates(t *testing.T) {
+	for state, want := range map[string]cloud.InstanceState{
+		"Pending:Wait": cloud.Creating, "InService": cloud.Running, "ReplacingRootVolume": cloud.Running, "Unheard": cloud.Running,
+		"Warmed:Running": cloud.Deleting, "Warmed:Pending": cloud.Deleting, "Standby": cloud.Deleting, "EnteringStandby": cloud.Deleting,
+		"Terminating:Wait": cloud.Deleting, "Detaching": cloud.Deleting,
+	} {
+		play(t, state, only(asg{Size: 1}), func(t *testing.T, r *rig) {
+			r.rewrite(describeGroups, "InService", state)
+			instance := r.group().Instances[0]
+			assert.Equal(t, want, instance.State)
+			require.NoError(t, r.terminate(instance.ID))
+			assert.Equal(t, want == cloud.Deleting, len(r.lost()) == 0)
+		})
+	}
+}
+
+func TestTerminate(t *testing.T) {
+	const action = "TerminateInstanceInAutoScalingGroup"
+	play(t, "a lost reply lowers once", only(asg{Size: 3}), func(t *testing.T, r *rig) {
+		id := r.group().Instances[1].ID
+		r.on(action, func(c call, serve server) (*http.Response, error) { serve(); return c.Broken(), nil })
+		require.Error(t, r.terminate(id))
+		require.NoError(t, r.terminate(id))
+		assert.Equal(t, []string{id}, r.lost())
+	})
+	play(t, "throttling does not waste a drain", only(asg{Size: 1}), func(t *testing.T, r *rig) {
+		r.throttle(action, 1)
+		require.NoError(t, r.terminate(r.group().Instances[0].ID))
+		assert.Len(t, r.lost(), 1)
+	})
+	play(t, "launch template deleted", only(asg{Size: 1}), func(t *testing.T, r *rig) {
+		r.rewrite(describeGroups, "lt-g", "lt-gone")
+		assert.Len(t, r.state().Warnings, 1)
+		require.NoError(t, r.terminate(r.group().Instances[0].ID))
+		assert.Len(t, r.lost(), 1)
+	})
+}
+
+func TestFleet(t *testing.T) {
+	for name, retryThrottled := range map[string]bool{"lost reply": false, "lost reply, then throttled": true} {
+		play(t, name, ordered(), func(t *testing.T, r *rig) {
+			r.on("CreateFleet", func(c call, serve server) (*http.Response, error) {
+				if r.on("CreateFleet", nil); retryThrottled {
+					r.throttle("CreateFleet", 9)
+				}
+				serve()
+				return c.Broken(), nil
+			})
+			err := r.Launch(t.Context(), "g", orderedOffering, 2)
+			_, refusal := errors.AsType[*cloud.Failure](err)
+			assert.False(t, refusal, "a refusal would be launched again")
+			assert.Equal(t, retryThrottled, err != nil)
+			assert.Equal(t, 2, r.cloud.View().Launched)
+			assert.Equal(t, 2, r.group().Target)
+		})
+	}
+	play(t, "attached but not listed", ordered(), func(t *testing.T, r *rig) {
+		r.launch(orderedOffering, 1)
+		time.Sleep(5 * time.Second)
+		require.NoError(t, r.Tidy(t.Context(), "g"))
+		r.rewrite(describeGroups, "<Instances>.*</Instances>", "")
+		require.Error(t, r.terminate(r.group().Instances[0].ID))
+		assert.Empty(t, r.lost())
+	})
+	play(t, "placement group", ordered(), func(t *testing.T, r *rig) {
+		r.rewrite(describeGroups, "<MinSize>", "<PlacementGroup>close</PlacementGroup>$0")
+		r.on("CreateFleet", func(c call, serve server) (*http.Response, error) {
+			assert.Equal(t, "close", c.Form.Get("LaunchTemplateConfigs.1.Overrides.1.Placement.GroupName"))
+			return serve(), nil
+		})
+		r.launch(orderedOffering, 1)
+	})
+	play(t, "capacity reservations", ordered(), func(t *testing.T, r *rig) {
+		r.rewrite(describeGroups, "<MinSize>", "<CapacityReservationSpecification><CapacityReservationPreference>capacity-reservations-only"+
+			"</CapacityReservationPreference></CapacityReservationSpecification>$0")
+		assert.Len(t, r.state().Warnings, 1)
+		assert.Len(t, r.group().Offerings, 1)
+	})
+}
+
+func TestInstancesThatAreNotOursAreLeftAlone(t *testing.T) {
+	restart := func(r *rig) { r.restart([]string{"0:50:g"}) }
+	detach := func(r *rig, id string) {
+		require.NoError(r.t, r.Tidy(r.t.Context(), "g"))
+		r.group()
+		r.cloud.Detach(instanceID(id))
+	}
+	for name, disown := range map[string]func(r *rig, id string){
+		"detached at once":        detach,
+		"detached, then restart":  func(r *rig, id string) { detach(r, id); restart(r) },
+		"recovered, and detached": func(r *rig, id string) { restart(r); detach(r, id) },
+		"detached, name tag left": func(r *rig, id string) {
+			detach(r, id)
+			r.rewrite("DescribeInstances", "<tagSet>", "$0<item><key>aws:autoscaling:groupName</key><value>g</value></item>")
+		},
+		"copied tag": func(r *rig, _ string) { restart(r); r.rewrite("DescribeInstances", "aws:ec2:fleet-id", "Name") },
+	} {
+		play(t, name, ordered(), func(t *testing.T, r *rig) {
+			r.launch(orderedOffering, 1)
+			time.Sleep(5 * time.Second)
+			id := r.group().Instances[0].ID
+			disown(r, id)
+			attaches := r.cloud.Calls()["AttachInstances"]
+			assert.Empty(t, r.group().Instances)
+			require.NoError(t, r.Tidy(t.Context(), "g"))
+			require.NoError(t, r.terminate(id))
+			assert.Equal(t, attaches, r.cloud.Calls()["AttachInstances"])
+			assert.Empty(t, r.lost())
+		})
+	}
+}
