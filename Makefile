@@ -7,6 +7,7 @@ export AWS_EC2_METADATA_DISABLED := true
 export AWS_ACCESS_KEY_ID := dummy
 export AWS_SECRET_ACCESS_KEY := dummy
 export AWS_ENDPOINT_URL := http://127.0.0.1:1
+export AWS_ENDPOINT_URL_STS := http://127.0.0.1:1
 export GCE_METADATA_HOST := 127.0.0.1:1
 
 SCENARIO ?= aws-spot-split

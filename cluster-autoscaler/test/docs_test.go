@@ -66,7 +66,7 @@ func TestDocsNameOnlyWhatExists(t *testing.T) {
 		for _, match := range regexp.MustCompile(`SCENARIO=([a-z]+-[a-z-]+)`).FindAllStringSubmatch(text, -1) {
 			assert.FileExists(t, "scenarios/"+match[1]+".yaml", "named in %s", path)
 		}
-		for _, match := range regexp.MustCompile(`\]\(([^):]+)\)`).FindAllStringSubmatch(text, -1) {
+		for _, match := range regexp.MustCompile(`\]\(([^):#]+)(#[a-z-]+)?\)`).FindAllStringSubmatch(text, -1) {
 			_, err := os.Stat(filepath.Join(filepath.Dir(path), match[1]))
 			assert.NoError(t, err, "linked from %s", path)
 		}

@@ -110,6 +110,15 @@ func (r *Run) unsettled(ctx context.Context, o scenario.Outcome) []string {
 	if err != nil {
 		return []string{err.Error()}
 	}
+	claims, err := r.stage.Client().CoreV1().PersistentVolumeClaims("").List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return []string{err.Error()}
+	}
+	for _, claim := range claims.Items {
+		if claim.Spec.VolumeName != "" && claim.Status.Phase != v1.ClaimBound {
+			return []string{"claim " + claim.Name + " is not bound yet"}
+		}
+	}
 	want, have := 0, 0
 	for _, deployment := range deployments.Items {
 		want += int(*deployment.Spec.Replicas)

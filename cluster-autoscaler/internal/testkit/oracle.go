@@ -3,7 +3,6 @@ package testkit
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/go-logr/logr"
 	v1 "k8s.io/api/core/v1"
@@ -15,12 +14,9 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/nodevolumelimits"
 	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
-	"k8s.io/kubernetes/pkg/scheduler/metrics"
 
 	"ladder.local/cluster-autoscaler/internal/fit"
 )
-
-var initMetrics = sync.OnceFunc(metrics.InitMetrics)
 
 // Oracle judges placements with kube-scheduler's own snapshot, built afresh for
 // each question. It shares no state and no shortcut with package fit.
@@ -34,7 +30,10 @@ type Oracle struct {
 
 // NewOracle returns an oracle with the default profile and an empty cluster.
 func NewOracle(ctx context.Context) (*Oracle, error) {
-	initMetrics()
+	// This sets up the scheduler's global metrics, which must happen only once.
+	if _, err := fit.NewFilters(ctx, nil); err != nil {
+		return nil, err
+	}
 	profiles, err := fit.Profiles("")
 	if err != nil {
 		return nil, err

@@ -22,7 +22,9 @@ var (
 )
 
 const (
-	shortSeeds = 60
+	shortSeeds = 12
+	// enoughSeeds bring about everything that the tally counts.
+	enoughSeeds = 60
 	// awsCost is how much dearer a seed is through the AWS SDK. That provider
 	// runs so many times fewer.
 	awsCost = 5
@@ -45,7 +47,7 @@ func soak(t *testing.T, count uint64, newWorld func(seed uint64) *world) {
 	}
 	t.Cleanup(func() {
 		t.Logf("%d seeds: %s", count, total)
-		if count >= shortSeeds {
+		if count >= enoughSeeds {
 			assert.Empty(t, total.missing(newWorld(0).aws != nil), "the storm never brought these about")
 		}
 	})

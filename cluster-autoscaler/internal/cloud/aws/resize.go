@@ -91,6 +91,13 @@ func (p *Provider) Withdraw(ctx context.Context, name string, n int) error {
 	// the group would pay for that one with a victim of its own choosing.
 	checkErr := unlessDenied(p.explainGap(ctx, g, g.readAt.Add(-clockSlack)))
 	restored := min(g.desired(), desired+g.launching*heaviest)
+	// Where the activities may not be read, only an instance can show it.
+	if p.isDenied(describeActivities) {
+		var after *group
+		if after, checkErr = p.fresh(ctx, name); checkErr == nil {
+			restored = min(g.desired(), max(desired, after.filled()))
+		}
+	}
 	if checkErr != nil {
 		restored = g.desired()
 	}
@@ -154,7 +161,10 @@ func (p *Provider) terminateMember(ctx context.Context, id string) error {
 }
 
 func (p *Provider) terminateLoose(ctx context.Context, id string) error {
-	if _, err := p.ec2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: []string{id}}); err != nil {
+	_, err := optional(p, "ec2:TerminateInstances", "an instance can be removed only once it is attached", func() (*ec2.TerminateInstancesOutput, error) {
+		return p.ec2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: []string{id}})
+	})
+	if err != nil {
 		return fmt.Errorf("terminating %s: %w", id, err)
 	}
 	p.mu.Lock()

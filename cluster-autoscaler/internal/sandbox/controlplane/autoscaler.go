@@ -46,7 +46,7 @@ func (p *Plane) serve(ctx context.Context, cloud emulator.Emulated) error {
 func (p *Plane) reach(cloud emulator.Emulated) (flags, env []string, err error) {
 	if account, ok := cloud.(*awsemulator.Cloud); ok {
 		return []string{"--cloud-provider=aws", "--cloud-config="}, []string{
-			"AWS_ENDPOINT_URL=http://" + p.cloudAddress, "AWS_REGION=" + account.Region(),
+			"AWS_ENDPOINT_URL=http://" + p.cloudAddress, "AWS_ENDPOINT_URL_STS=http://" + p.cloudAddress, "AWS_REGION=" + account.Region(),
 			"AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY=dummy",
 			"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
 		}, nil
