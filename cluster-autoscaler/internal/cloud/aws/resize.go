@@ -92,7 +92,7 @@ func (p *Provider) Withdraw(ctx context.Context, name string, n int) error {
 	checkErr := unlessDenied(p.explainGap(ctx, g, g.readAt.Add(-clockSlack)))
 	restored := min(g.desired(), desired+g.launching*heaviest)
 	// Where the activities may not be read, only an instance can show it.
-	if p.isDenied(describeActivities) {
+	if p.isDenied(readActivities) {
 		var after *group
 		if after, checkErr = p.fresh(ctx, name); checkErr == nil {
 			restored = min(g.desired(), max(desired, after.filled()))

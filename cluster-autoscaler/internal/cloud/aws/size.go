@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	describeActivities = "autoscaling:DescribeScalingActivities"
+	readActivities = "autoscaling:DescribeScalingActivities"
 	// clockSlack allows for AWS's clock being behind ours.
 	clockSlack = 2 * time.Second
 	// lookBack is how old a failure may be to explain a gap that we did not ask for.
@@ -178,7 +178,7 @@ func (p *Provider) eachActivity(ctx context.Context, name string, since time.Tim
 		AutoScalingGroupName: &name, MaxRecords: new(int32(pageSize)),
 	})
 	for pages.HasMorePages() {
-		page, err := optional(p, describeActivities, "failed launches are noticed only when they time out",
+		page, err := optional(p, readActivities, "failed launches are noticed only when they time out",
 			func() (*autoscaling.DescribeScalingActivitiesOutput, error) { return pages.NextPage(ctx) })
 		if err != nil {
 			return err
