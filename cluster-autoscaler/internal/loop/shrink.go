@@ -44,6 +44,9 @@ func (l *Loop) scaleDown(ctx context.Context, d *Decision) error {
 		Prefers: func(a, b *nodegroup.Offering) bool { return l.ScaleUp.Chain.Prefers(d.facts, a, b) },
 		NoRoom:  l.ScaleUp.NoRoom(d.Fleet, d.Now),
 	}
+	for _, launch := range d.Up.Launches {
+		in.LaunchedFor = append(in.LaunchedFor, launch.Pods...)
+	}
 	in.History.Deleted, in.History.Failed = l.Drainer.History()
 	planned := l.time(report.PhaseUnneeded)
 	plan, err := l.ScaleDown.Plan(ctx, in)

@@ -89,7 +89,7 @@ func (r *run) replace(node *nodegroup.Node) bool {
 		return false
 	}
 	load := r.load(node)
-	if why := cmp.Or(load.Blocker, load.Awaited); why != "" {
+	if why := cmp.Or(load.Blocker, load.Awaited, r.rebounded(load.Movable)); why != "" {
 		r.keep(node, Blocked, "%s", why)
 		return false
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"ladder.local/cluster-autoscaler/internal/cluster"
@@ -67,6 +68,8 @@ type Memory struct {
 	stuck map[string]stuck
 	// pauses are by the ID of an offering that a replacement failed to use.
 	pauses map[string]pause
+	// workloads are by their controller.
+	workloads map[types.UID]workload
 }
 
 // stuck is a node whose pods had nowhere to go.
@@ -82,6 +85,8 @@ type Input struct {
 	Memory   Memory
 	InFlight InFlight
 	History  History
+	// LaunchedFor has the pods that this loop's scale-up has launched nodes for.
+	LaunchedFor []*v1.Pod
 	// Prefers is the expander chain's standing preference between offerings.
 	Prefers func(a, b *nodegroup.Offering) bool
 	// NoRoom says why an offering cannot grow by n nodes, or "" if it can.
@@ -160,6 +165,7 @@ func (p *Planner) Plan(ctx context.Context, in Input) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.followRebounds()
 	r.followReplacements()
 	r.release(r.findUnneeded())
 	r.beginReplacement()

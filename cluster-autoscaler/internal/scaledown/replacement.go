@@ -171,6 +171,11 @@ func (r *run) land(name string, p *Replacement, offering *nodegroup.Offering, fr
 }
 
 func (r *run) pause(offering *nodegroup.Offering) {
-	length := min(max(2*r.plan.Memory.pauses[offering.ID].length, r.Climb.FirstPause), longestPause)
-	r.plan.Memory.pauses[offering.ID] = pause{until: r.in.Now.Add(length), length: length}
+	r.plan.Memory.pauses[offering.ID] = r.longer(r.plan.Memory.pauses[offering.ID])
+}
+
+// longer starts the pause that follows the last one.
+func (r *run) longer(last pause) pause {
+	length := min(max(2*last.length, r.Climb.FirstPause), longestPause)
+	return pause{until: r.in.Now.Add(length), length: length}
 }

@@ -109,8 +109,8 @@ func (r *run) vacate(node *nodegroup.Node) *Removal {
 		return nil
 	}
 	load := r.load(node)
-	if load.Blocker != "" {
-		r.keep(node, Blocked, "%s", load.Blocker)
+	if why := cmp.Or(load.Blocker, r.rebounded(load.Movable)); why != "" {
+		r.keep(node, Blocked, "%s", why)
 		return nil
 	}
 	moves, why := r.mover.vacate(node, load.Movable)
@@ -153,6 +153,9 @@ func (r *run) start(batch ...*Removal) bool {
 	if why == "" {
 		flight.Removals, flight.Drains = flight.Removals+len(batch), flight.Drains+drains
 		r.plan.Batches = append(r.plan.Batches, batch)
+		for _, removal := range batch {
+			r.watchRebound(removal)
+		}
 	}
 	return why == ""
 }

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	clienttesting "k8s.io/client-go/testing"
@@ -53,6 +54,9 @@ func (r *run) throughCloud(ctx context.Context, request any, info *grpc.UnarySer
 		group = about.GetGroup()
 	}
 	writes := slices.Contains([]string{increase, decrease, remove}, method)
+	if deletion, ok := request.(*pb.Deletion); ok {
+		r.noteUnregistered(deletion)
+	}
 	serve := func(ctx context.Context) (reply any, err error) {
 		if !writes {
 			return r.serveCloud(ctx, request, info, server)
@@ -110,6 +114,19 @@ func (r *run) throughCloud(ctx context.Context, request any, info *grpc.UnarySer
 	}
 	<-ctx.Done()
 	return nil, status.FromContextError(ctx.Err()).Err()
+}
+
+// noteUnregistered remembers the machines that had no node when their deletion
+// was sent. One that registers before the cloud acts on it is a documented race.
+func (r *run) noteUnregistered(deletion *pb.Deletion) {
+	nodes := r.nodes()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, victim := range deletion.GetNodes() {
+		if !slices.ContainsFunc(nodes, func(node v1.Node) bool { return node.Spec.ProviderID == victim.GetProviderId() }) {
+			r.unregistered = append(r.unregistered, path.Base(victim.GetProviderId()))
+		}
+	}
 }
 
 func (r *run) serveCloud(ctx context.Context, request any, info *grpc.UnaryServerInfo, server grpc.UnaryHandler) (any, error) {

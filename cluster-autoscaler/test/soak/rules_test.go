@@ -222,7 +222,9 @@ func (r *run) checkPlace(pod *v1.Pod, node string) {
 // checkEnd holds rules 1, 4 and 5 against the cluster once it has converged.
 func (r *run) checkEnd() {
 	for _, harm := range r.kubelets.Harm() {
-		r.violate(1, "%s", harm)
+		if !slices.ContainsFunc(r.unregistered, func(name string) bool { return strings.Contains(harm, "node "+name+",") }) {
+			r.violate(1, "%s", harm)
+		}
 	}
 	for _, fault := range r.stage.Faults() {
 		r.violate(5, "%s", fault)

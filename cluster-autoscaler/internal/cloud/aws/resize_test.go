@@ -29,7 +29,7 @@ func TestLaunchJustBeforeLoweringLosesNoNode(t *testing.T) {
 		"instance there":     {plain, 1, 500 * time.Millisecond, nil},
 		"heavy instance":     {asg{Size: 2, Types: []string{"m5.2xlarge", "m5.large"}, Weights: []int{4, 1}}, 4, 100 * time.Millisecond, nil},
 		"activities unread":  {plain, 1, 100 * time.Millisecond, func(r *rig) { r.rewrite(describeActivities, "</Activities>", "<") }},
-		"activities denied":  {plain, 1, 500 * time.Millisecond, func(r *rig) { r.deny(readActivities, "this test goes without") }},
+		"activities denied":  {plain, 1, 500 * time.Millisecond, func(r *rig) { r.deny(readActivities, "", "this test goes without") }},
 		"only part launched": {plain, 2, 100 * time.Millisecond, nil},
 	} {
 		a := only(c.group)

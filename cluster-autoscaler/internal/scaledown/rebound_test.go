@@ -1,0 +1,59 @@
+package scaledown_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"ladder.local/cluster-autoscaler/internal/fit"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+	"ladder.local/cluster-autoscaler/internal/scaledown"
+	"ladder.local/cluster-autoscaler/internal/testkit"
+)
+
+func TestAWorkloadThatReboundsIsLeftAlone(t *testing.T) {
+	profiles, err := fit.Profiles("")
+	require.NoError(t, err)
+	filters, err := fit.NewFilters(t.Context(), profiles)
+	require.NoError(t, err)
+	planner := &scaledown.Planner{Filters: filters, Settings: scaledown.Settings{Parallelism: 1, Drains: 1, Climb: scaledown.Climb{FirstPause: time.Hour}}}
+	for name, c := range map[string]struct {
+		launchAfter time.Duration
+		grown       int
+		paused      bool
+	}{
+		"a launch right after the drain": {launchAfter: time.Minute, paused: true},
+		"a launch much later":            {launchAfter: 5 * time.Minute},
+		"the workload has grown":         {launchAfter: time.Minute, grown: 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, small := &testkit.World{}, testkit.Resources("500m", "1Gi")
+			w.ReplicaSets = []*appsv1.ReplicaSet{{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "web"}}}
+			group := w.AddGroup("pool", testkit.Machine(testkit.Resources("4", "16Gi")))
+			group.Options = new(testkit.Settings().Defaults)
+			group.Options.UnneededTime = 0
+			w.AddPods("web", 1, small, testkit.On(w.AddNode(group)))
+			w.AddPods("web", 1, small, testkit.On(w.AddNode(group)))
+			var memory scaledown.Memory
+			drains := func(after time.Duration, launchedFor ...*v1.Pod) int {
+				snapshot, fleet := w.Observe()
+				plan, err := planner.Plan(t.Context(), scaledown.Input{
+					Snapshot: snapshot, Fleet: fleet, Memory: memory, LaunchedFor: launchedFor, Now: testkit.Now.Add(after),
+					Prefers: func(_, _ *nodegroup.Offering) bool { return false },
+				})
+				require.NoError(t, err)
+				memory = plan.Memory
+				return len(plan.Batches)
+			}
+			require.Equal(t, 1, drains(0))
+			w.AddPods("web", c.grown, small, testkit.On(w.Nodes[1]))
+			assert.Equal(t, c.paused, drains(c.launchAfter, w.Pods[0]) == 0)
+			assert.Equal(t, 1, drains(2*time.Hour))
+		})
+	}
+}
