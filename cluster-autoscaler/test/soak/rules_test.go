@@ -75,7 +75,7 @@ func (r *run) exceeds(u usage, group string) string {
 // checkAround holds rule 2 against a call that changes the cloud. The emulator
 // itself watches each cloud group's bounds.
 func (r *run) checkAround(call func()) {
-	before := usageOf(r.emulator.View())
+	began, before := time.Now(), usageOf(r.emulator.View())
 	call()
 	view := r.emulator.View()
 	after := usageOf(view)
@@ -96,18 +96,19 @@ func (r *run) checkAround(call func()) {
 			r.violate(2, "growing %s crossed its maximum", g.Name)
 		}
 	}
-	if after.joinedRunning < before.joinedRunning && after.joinedRunning+r.lostLately() < r.joinedMin {
+	removed := before.joinedRunning - after.joinedRunning - r.lostSince(began)
+	// A removal that had begun before an interruption cannot have allowed for it.
+	if removed > 0 && after.joinedRunning+r.lostSince(time.Now().Add(-2*time.Minute)) < r.joinedMin {
 		r.violate(2, "a removal crossed the node group's minimum")
 	}
 }
 
-// lostLately counts the machines that the cloud took from the node group. A
-// removal that had begun before cannot have allowed for them.
-func (r *run) lostLately() (n int) {
+// lostSince counts the machines that the cloud took from the node group.
+func (r *run) lostSince(since time.Time) (n int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, at := range r.interrupted {
-		if time.Since(at) < 2*time.Minute {
+		if !at.Before(since) {
 			n++
 		}
 	}
