@@ -34,7 +34,7 @@ func TestParseSelection(t *testing.T) {
 
 	for _, nodes := range []string{"", "a", "1:2", "1:2:", "2:1:a", "-1:2:a", "x:2:a", "1:2:a 1:3:a"} {
 		_, err := ParseSelection(strings.Fields(nodes), nil)
-		assert.ErrorContains(t, err, "--nodes", nodes)
+		require.ErrorContains(t, err, "--nodes", nodes)
 	}
 	for _, rule := range []string{"", "asg:tag=", "asg:tag=a,,b", "asg:tag==v", "mig:name=a"} {
 		_, err := ParseSelection(nil, []string{rule})
