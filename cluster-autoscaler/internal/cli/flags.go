@@ -128,8 +128,8 @@ func (c *Config) scaleUpFlags(f flagSet) {
 
 	limits := &c.scaleUp.Limits
 	f.count(&limits.MaxNodes, "max-nodes-total", 0, 0, "most nodes in the cluster; 0 for no limit")
-	f.bounds(&limits.MilliCPU, "cores-total", 320000, 1000, "min:max cores in the cluster")
-	f.bounds(&limits.Memory, "memory-total", 6400000, 1<<30, "min:max GiB of memory in the cluster")
+	f.bounds(&limits.MilliCPU, "cores-total", nodegroup.DefaultMaxCores, 1000, "min:max cores in the cluster")
+	f.bounds(&limits.Memory, "memory-total", nodegroup.DefaultMaxGiB, 1<<30, "min:max GiB of memory in the cluster")
 	f.gpuBounds(&limits.GPUs, "gpu-total", "type:min:max GPUs in the cluster; repeatable")
 	f.count(&c.scaleUp.MaxPerPlan, "max-nodes-per-scaleup", 1000, 0, "most nodes in one plan; 0 for no limit")
 	f.BoolVar(&c.scaleUp.EnforceMin, "enforce-node-group-min-size", false, "grow groups that are below their minimum")

@@ -6,6 +6,12 @@ import (
 	"ladder.local/cluster-autoscaler/internal/cluster"
 )
 
+// The defaults of --cores-total and --memory-total, which stand for no limit.
+const (
+	DefaultMaxCores = 320000
+	DefaultMaxGiB   = 6400000
+)
+
 // Range is a lower and an upper bound.
 type Range struct{ Min, Max int64 }
 
@@ -17,6 +23,11 @@ type Limits struct {
 	MilliCPU, Memory Range
 	// GPUs is by the value of the provider's GPU label.
 	GPUs map[string]Range
+}
+
+// BoundsSize reports whether a maximum of cores or memory was set.
+func (l Limits) BoundsSize() bool {
+	return l.MilliCPU.Max < DefaultMaxCores*1000 || l.Memory.Max < DefaultMaxGiB<<30
 }
 
 // Totals is what some nodes amount to under the limits.

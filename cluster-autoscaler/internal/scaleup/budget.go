@@ -19,6 +19,8 @@ type budget struct {
 	members  map[*nodegroup.Member]int
 	groups   map[*nodegroup.Group]int
 	groupCPU map[*nodegroup.Group]int64
+	// unsized has the groups with nodes on their way and no template to size them by.
+	unsized map[*nodegroup.Group]bool
 
 	// planned is by offer index, and plannedTotal its sum.
 	planned      []int
@@ -30,9 +32,14 @@ func newBudget(fleet *nodegroup.Fleet, settings Settings) *budget {
 		limits: settings.Limits, maxPerPlan: settings.MaxPerPlan, gpuLabel: fleet.GPULabel,
 		nodes: len(fleet.Nodes), totals: fleet.Totals(), planned: make([]int, len(fleet.Offerings)),
 		members: map[*nodegroup.Member]int{}, groups: map[*nodegroup.Group]int{}, groupCPU: map[*nodegroup.Group]int64{},
+		unsized: map[*nodegroup.Group]bool{},
 	}
 	for _, o := range fleet.Offerings {
 		b.use(o, o.Upcoming+o.Doubtful)
+		// Doubtful capacity may stay for good, so waiting for it could never end.
+		if o.Template == nil && o.Upcoming > 0 {
+			b.unsized[o.Group()] = true
+		}
 	}
 	clear(b.groups)
 	for _, member := range fleet.Members {
@@ -101,6 +108,8 @@ func (b *budget) refusal(o *offer) Cause {
 		return TooMuchRAM
 	case gpusLimited && gpus > 0 && b.totals.GPUs[gpuType]+times*gpus > gpuLimit.Max:
 		return TooManyGPUs
+	case len(b.unsized) > 0 && (b.limits.BoundsSize() || gpusLimited && gpus > 0), b.unsized[group] && group.MaxMilliCPU > 0:
+		return Unsized
 	case b.maxPerPlan > 0 && b.plannedTotal > 0 && b.plannedTotal+n > b.maxPerPlan:
 		return planFull
 	default:

@@ -16,6 +16,7 @@ const (
 	ClusterFull   Cause = "max total nodes in cluster reached"
 	TooManyCores  Cause = `exceeded quota: "cluster-wide", resources: cpu`
 	TooMuchRAM    Cause = `exceeded quota: "cluster-wide", resources: memory`
+	Unsized       Cause = "nodes of unknown size are on their way and may use up a resource limit"
 	TooManyGPUs   Cause = `exceeded quota: "cluster-wide", resources: gpu`
 	AtomicTooBig  Cause = "atomic scale-up exceeds cluster node count limit"
 	BackedOff     Cause = "in backoff after failed scale-up"

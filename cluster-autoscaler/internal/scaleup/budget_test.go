@@ -1,0 +1,42 @@
+package scaleup
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+)
+
+func TestNodesOfUnknownSizeHoldGrowthUnderResourceLimits(t *testing.T) {
+	for name, test := range map[string]struct {
+		upcoming int
+		limit    func(*nodegroup.Limits, *nodegroup.Group)
+		want     Cause
+	}{
+		"no limit":       {1, func(*nodegroup.Limits, *nodegroup.Group) {}, ""},
+		"nothing coming": {0, func(l *nodegroup.Limits, _ *nodegroup.Group) { l.MilliCPU.Max = 64000 }, ""},
+		"cores":          {1, func(l *nodegroup.Limits, _ *nodegroup.Group) { l.MilliCPU.Max = 64000 }, Unsized},
+		"memory":         {1, func(l *nodegroup.Limits, _ *nodegroup.Group) { l.Memory.Max = 64 << 30 }, Unsized},
+		"GPUs":           {1, func(l *nodegroup.Limits, _ *nodegroup.Group) { l.GPUs = map[string]nodegroup.Range{"": {Max: 8}} }, Unsized},
+		"maxCPU":         {1, func(_ *nodegroup.Limits, g *nodegroup.Group) { g.MaxMilliCPU = 64000 }, Unsized},
+	} {
+		t.Run(name, func(t *testing.T) {
+			group := &nodegroup.Group{Max: 10}
+			member := &nodegroup.Member{Group: group, Max: 10}
+			template := &v1.Node{Status: v1.NodeStatus{Capacity: v1.ResourceList{"nvidia.com/gpu": resource.MustParse("1")}}}
+			sized := &nodegroup.Offering{Member: member, Template: &cluster.Node{Node: template}}
+			fleet := &nodegroup.Fleet{Offerings: []*nodegroup.Offering{sized, {Member: member, Upcoming: test.upcoming}}}
+			limits := nodegroup.Limits{
+				MilliCPU: nodegroup.Range{Max: nodegroup.DefaultMaxCores * 1000},
+				Memory:   nodegroup.Range{Max: nodegroup.DefaultMaxGiB << 30},
+			}
+			test.limit(&limits, group)
+
+			assert.Equal(t, test.want, newBudget(fleet, Settings{Limits: limits}).refusal(&offer{Offering: sized}))
+		})
+	}
+}
