@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -83,10 +84,11 @@ func (r *run) checkAround(call func()) {
 		r.violate(2, "%s", abuse)
 	}
 	r.mu.Lock()
-	blind := r.unread.Len() > 0
+	unread, plannedBlind := r.unread.Len() > 0, maps.Clone(r.plannedBlind)
 	r.mu.Unlock()
 	// What a group that was never read has on its way cannot be counted.
 	for group, target := range after.targets {
+		blind := unread || plannedBlind[group]
 		if limit := r.exceeds(after, group); target > before.targets[group] && limit != "" && (!blind || !strings.HasPrefix(limit, "--")) {
 			r.violate(2, "growing %s crossed %s", group, limit)
 		}
@@ -125,6 +127,12 @@ func (r *run) checkDecision(d *loop.Decision) {
 	}
 	r.mu.Lock()
 	r.unread = unread
+	if r.plannedBlind == nil {
+		r.plannedBlind = map[string]bool{}
+	}
+	for _, launch := range d.Up.Launches {
+		r.plannedBlind[launch.Offering.Member.ID] = unread.Len() > 0
+	}
 	r.mu.Unlock()
 	r.tally.add(launches, len(d.Up.Launches))
 	r.tally.add(removals, len(d.Down.Batches))

@@ -59,6 +59,8 @@ type run struct {
 	cordoned sets.Set[string]
 	// unread has the groups that the running process has never been able to read.
 	unread sets.Set[string]
+	// plannedBlind has the groups whose last launch was planned while one was unread.
+	plannedBlind map[string]bool
 	// unregistered has the machines that were to be deleted before they had a node.
 	unregistered []string
 	// interrupted has when machines of the first two groups were taken away.
