@@ -59,7 +59,7 @@ func (t *Tracker) takeBack(ctx context.Context, member *nodegroup.Member, g *gro
 		return
 	}
 	g.running, g.baseGaps = true, unfilled
-	t.inBackground(ctx, member.ID, func(ctx context.Context) func() {
+	t.inBackground(ctx, g, member.ID, func(ctx context.Context) func() {
 		withdrawn, postponed := t.run(ctx, job)
 		return func() {
 			g.running, g.retryAt = false, t.clock.Now().Add(quickRetry)

@@ -73,7 +73,7 @@ func (t *Tracker) Launch(ctx context.Context, launches []scaleup.Launch) {
 		launch.Offering.Upcoming += launch.Nodes
 
 		t.observer.Launching(o.Order)
-		t.inBackground(ctx, member.ID, func(ctx context.Context) func() {
+		t.inBackground(ctx, g, member.ID, func(ctx context.Context) func() {
 			err := t.provider.Launch(ctx, member.ID, launch.Offering.ID, launch.Nodes)
 			if err != nil {
 				klog.FromContext(ctx).Error(err, "A launch was not accepted", "offering", launch.Offering.String(), "nodes", launch.Nodes)

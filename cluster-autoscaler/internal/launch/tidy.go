@@ -18,7 +18,7 @@ func (t *Tracker) tidy(ctx context.Context, member *nodegroup.Member, g *group, 
 		return
 	}
 	g.tidying = true
-	t.inBackground(ctx, member.ID, func(ctx context.Context) func() {
+	t.inBackground(ctx, g, member.ID, func(ctx context.Context) func() {
 		pause := quickRetry
 		if err := tidier.Tidy(ctx, member.ID); err != nil {
 			klog.FromContext(ctx).Error(err, "Cannot finish a launch, and will try again", "group", member.ID)

@@ -75,6 +75,8 @@ type Tracker struct {
 // group is what is remembered about one cloud group.
 type group struct {
 	orders
+	// lastCall is closed when the newest background call has ended.
+	lastCall chan struct{}
 	// firstSeen has the unregistered instances.
 	firstSeen map[string]time.Time
 	// gaps has one entry for each unit of unfilled target, oldest first.
@@ -125,11 +127,18 @@ func (t *Tracker) Collect() {
 }
 
 // inBackground runs a call in the group's turn. What it returns is run by Collect.
-func (t *Tracker) inBackground(ctx context.Context, group string, call func(context.Context) func()) {
+func (t *Tracker) inBackground(ctx context.Context, g *group, id string, call func(context.Context) func()) {
 	t.open = true
+	// Orders are confirmed oldest first, so they must reach the cloud in that order.
+	previous, done := g.lastCall, make(chan struct{})
+	g.lastCall = done
 	t.calls.Go(func() {
+		defer close(done)
+		if previous != nil {
+			<-previous
+		}
 		var result func()
-		if t.inTurn(ctx, group, func(ctx context.Context) { result = call(ctx) }) != nil {
+		if t.inTurn(ctx, id, func(ctx context.Context) { result = call(ctx) }) != nil {
 			return
 		}
 		t.mu.Lock()
