@@ -22,6 +22,7 @@ import (
 
 	"ladder.local/cluster-autoscaler/internal/sandbox/awsemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
+	"ladder.local/cluster-autoscaler/internal/sandbox/gceemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/kubelet"
 	"ladder.local/cluster-autoscaler/internal/sandbox/scenario"
 )
@@ -70,9 +71,12 @@ func NewRun(ctx context.Context, s *scenario.Scenario, stage Stage, clk clock.Wi
 		return nil, err
 	}
 	r := &Run{scenario: s, stage: stage, clock: clk, dir: dir, kubelets: kubelets, story: story{out: out, clock: clk, began: clk.Now()}}
-	if s.AWS != nil {
+	switch {
+	case s.AWS != nil:
 		r.cloud = awsemulator.New(*s.AWS, kubelets, clk)
-	} else {
+	case s.GCE != nil:
+		r.cloud = gceemulator.New(*s.GCE, kubelets, clk)
+	default:
 		r.cloud = emulator.New(s.CloudGroups, kubelets, clk)
 	}
 	return r, nil

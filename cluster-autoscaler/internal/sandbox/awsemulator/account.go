@@ -22,10 +22,9 @@ var upstreamActions = strings.Fields(`DescribeAutoScalingGroups DescribeLaunchCo
 
 // Account describes an AWS account in one region.
 type Account struct {
-	Region string  `yaml:"region"`
-	Groups []Group `yaml:"groups"`
-	// Stock is by "market/type" or "market/type/zone letter". Other pools have no limit.
-	Stock map[string]int `yaml:"stock"`
+	Region string         `yaml:"region"`
+	Groups []Group        `yaml:"groups"`
+	Stock  emulator.Stock `yaml:"stock"`
 	// Quotas are vCPUs, by market: spot or on-demand.
 	Quotas map[string]int `yaml:"quotas"`
 	// UpstreamPolicy denies every action that upstream's policy lacks, and Denied these.
@@ -83,19 +82,8 @@ func (a *Account) Check(path string, found *userfile.Mistakes) (names []string) 
 		}
 		(&emulator.Changeable{Taints: g.Taints}).Check(at, found)
 	}
-	for key := range a.Stock {
-		if parts := append(strings.Split(key, "/"), ""); parts[0] != market(true) && parts[0] != market(false) || !slices.Contains(known, parts[1]) {
-			found.Add(path+".stock."+key, "write spot/m6i.xlarge, or on-demand/m6i.xlarge/a for one zone")
-		}
-	}
+	a.Stock.Check(path+".stock", func(name string) bool { return slices.Contains(known, name) }, "m6i.xlarge", found)
 	return names
-}
-
-func market(spot bool) string {
-	if spot {
-		return "spot"
-	}
-	return "on-demand"
 }
 
 func (g *Group) viewName(machineType string) string {
@@ -150,5 +138,5 @@ func (g *Group) spec(t machineType, region, zone string) emulator.Spec {
 }
 
 func (g *Group) eksCapacityType() string {
-	return strings.ToUpper(strings.ReplaceAll(market(g.Spot), "-", "_"))
+	return strings.ToUpper(strings.ReplaceAll(emulator.Market(g.Spot), "-", "_"))
 }

@@ -56,9 +56,7 @@ type Cloud struct {
 // New starts an account, and the instances that its groups begin with.
 func New(account Account, hardware emulator.Hardware, clk clock.WithDelayedExecution) *Cloud {
 	account.Region = cmp.Or(account.Region, "us-east-1")
-	stock := map[string]int{}
-	maps.Copy(stock, account.Stock)
-	account.Stock = stock
+	account.Stock = account.Stock.Copy()
 	c := &Cloud{hardware: hardware, clock: clk, account: account, fleets: map[string]string{}, calls: map[string]int{}}
 	for _, spec := range account.Groups {
 		if len(spec.Zones) == 0 {
@@ -141,27 +139,21 @@ func (c *Cloud) reserve(g *group, kind machineType, zone string) *apiError {
 			used += other.reservedCPUs
 		}
 	}
-	pool := market(g.Spot) + "/" + kind.name
-	if _, zonal := c.account.Stock[pool+"/"+zone]; zonal {
-		pool += "/" + zone
-	}
-	left, limited := c.account.Stock[pool]
-	switch quota, bounded := c.account.Quotas[market(g.Spot)]; {
+	switch quota, bounded := c.account.Quotas[emulator.Market(g.Spot)]; {
 	case g.Failure != "":
 		return &apiError{code: "InvalidParameterValue", message: g.Failure}
 	case bounded && used > quota && g.Spot:
 		return &apiError{code: "MaxSpotInstanceCountExceeded", message: "Max spot instance count exceeded."}
 	case bounded && used > quota:
 		return &apiError{code: "VcpuLimitExceeded", message: fmt.Sprintf("You have requested more vCPU capacity than your current vCPU limit of %d allows.", quota)}
-	case limited && left <= 0 && g.Spot:
+	case c.account.Stock.Take(emulator.Pool(g.Spot, kind.name), zone):
+		return nil
+	case g.Spot:
 		return &apiError{code: "InsufficientInstanceCapacity", message: "There is no Spot capacity available that matches your request."}
-	case limited && left <= 0:
+	default:
 		return &apiError{code: "InsufficientInstanceCapacity", message: fmt.Sprintf(
 			"We currently do not have sufficient %s capacity in the Availability Zone you requested (%s).", kind.name, c.account.Region+zone)}
-	case limited:
-		c.account.Stock[pool]--
 	}
-	return nil
 }
 
 // boot starts an instance. It registers whether or not it is in a group.
@@ -199,7 +191,7 @@ func (c *Cloud) Apply(change emulator.Change) error {
 			}
 			if change.Stock != nil {
 				for _, zone := range g.Zones {
-					c.account.Stock[market(g.Spot)+"/"+name+"/"+zone] = *change.Stock
+					c.account.Stock[emulator.Pool(g.Spot, name)+"/"+zone] = *change.Stock
 				}
 			}
 			g.duds, c.throttle = *cmp.Or(change.Duds, &g.duds), *cmp.Or(change.Throttle, &c.throttle)

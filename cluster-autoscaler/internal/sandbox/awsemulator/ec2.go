@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
 )
 
 const (
@@ -46,7 +48,7 @@ func (c *Cloud) createFleet(call Call) (string, *apiError) {
 	zone := strings.TrimPrefix(call.Form.Get(override+"SubnetId"), "subnet-")
 	n, _ := strconv.Atoi(call.Form.Get("TargetCapacitySpecification.TotalTargetCapacity"))
 	if call.Form.Get("Type") != "instant" || n < 1 || !slices.Contains(g.Types, kind.name) || !slices.Contains(g.Zones, zone) ||
-		call.Form.Get("TargetCapacitySpecification.DefaultTargetCapacityType") != market(g.Spot) {
+		call.Form.Get("TargetCapacitySpecification.DefaultTargetCapacityType") != emulator.Market(g.Spot) {
 		return "", c.abuse(g, badParameter("InvalidParameterValue", "a fleet must be instant, and within the group's types, zones and market"))
 	}
 	tags := map[string]string{}
@@ -68,11 +70,11 @@ func (c *Cloud) createFleet(call Call) (string, *apiError) {
 	}
 	reply := leaf("fleetId", fleet)
 	if len(ids) > 0 {
-		reply += el("fleetInstanceSet", el("item", leaf("instanceType", kind.name), leaf("lifecycle", market(g.Spot)),
+		reply += el("fleetInstanceSet", el("item", leaf("instanceType", kind.name), leaf("lifecycle", emulator.Market(g.Spot)),
 			el("instanceIds", each("item", ids, func(id string) string { return id }))))
 	}
 	if failure != nil {
-		reply += el("errorSet", el("item", leaf("errorCode", failure.code), leaf("errorMessage", failure.message), leaf("lifecycle", market(g.Spot))))
+		reply += el("errorSet", el("item", leaf("errorCode", failure.code), leaf("errorMessage", failure.message), leaf("lifecycle", emulator.Market(g.Spot))))
 		c.note("%s: asked for %d, launched %d: %s", g.viewName(kind.name), n, len(ids), failure.code)
 	} else {
 		c.note("%s: launched %d", g.viewName(kind.name), n)

@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strconv"
@@ -17,6 +16,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+
+	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
 )
 
 // shortPage is the most that any page holds, so that every listing has to page.
@@ -150,41 +151,19 @@ func (call Call) Broken() *http.Response {
 }
 
 func (call Call) refusal(e *apiError) *http.Response {
-	reply := httptest.NewRecorder()
-	refuse(reply, call, e)
-	return reply.Result()
+	return emulator.Reply(func(w http.ResponseWriter) { refuse(w, call, e) })
 }
 
 // Interceptor stands between the SDK and the cloud.
-type Interceptor func(call Call, serve func() *http.Response) (*http.Response, error)
-
-type transport struct {
-	cloud     *Cloud
-	intercept Interceptor
-}
-
-func (t transport) Do(r *http.Request) (*http.Response, error) {
-	call := parse(r)
-	serve := func() *http.Response {
-		reply := httptest.NewRecorder()
-		t.cloud.answer(reply, call)
-		return reply.Result()
-	}
-	if err := call.Context.Err(); err != nil {
-		return nil, err
-	}
-	if t.intercept == nil {
-		return serve(), nil
-	}
-	return t.intercept(call, serve)
-}
+type Interceptor = emulator.Interceptor[Call]
 
 // Config sets the SDK up to reach the cloud with no network in between, for runs
 // on virtual time. intercept may be nil.
 func (c *Cloud) Config(intercept Interceptor) aws.Config {
 	return aws.Config{
 		Region: c.account.Region, BaseEndpoint: new("http://127.0.0.1"),
-		Credentials: credentials.NewStaticCredentialsProvider("dummy", "dummy", ""), HTTPClient: transport{c, intercept},
+		Credentials: credentials.NewStaticCredentialsProvider("dummy", "dummy", ""),
+		HTTPClient:  emulator.Transport[Call]{Parse: parse, Answer: c.answer, Intercept: intercept},
 		// With no jitter, a run repeats itself.
 		Retryer: func() aws.Retryer {
 			return retry.NewStandard(func(o *retry.StandardOptions) {

@@ -16,6 +16,7 @@ import (
 	pb "ladder.local/cluster-autoscaler/internal/cloud/externalgrpc/providerpb"
 	"ladder.local/cluster-autoscaler/internal/sandbox/awsemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
+	"ladder.local/cluster-autoscaler/internal/sandbox/gceemulator"
 )
 
 func listen(ctx context.Context) (net.Listener, error) {
@@ -29,8 +30,8 @@ func (p *Plane) serve(ctx context.Context, cloud emulator.Emulated) error {
 		return err
 	}
 	p.cloudAddress = listener.Addr().String()
-	if account, ok := cloud.(*awsemulator.Cloud); ok {
-		server := &http.Server{Handler: account, ReadHeaderTimeout: startLimit}
+	if handler, ok := cloud.(http.Handler); ok {
+		server := &http.Server{Handler: handler, ReadHeaderTimeout: startLimit}
 		p.stopCloud = func() { _ = server.Close() }
 		go server.Serve(listener) //nolint:errcheck // It ends with Stop.
 		return nil
@@ -44,16 +45,28 @@ func (p *Plane) serve(ctx context.Context, cloud emulator.Emulated) error {
 
 // reach returns the flags and the environment that lead to the emulated cloud.
 func (p *Plane) reach(cloud emulator.Emulated) (flags, env []string, err error) {
-	if account, ok := cloud.(*awsemulator.Cloud); ok {
+	switch cloud := cloud.(type) {
+	case *awsemulator.Cloud:
 		return []string{"--cloud-provider=aws", "--cloud-config="}, []string{
-			"AWS_ENDPOINT_URL=http://" + p.cloudAddress, "AWS_ENDPOINT_URL_STS=http://" + p.cloudAddress, "AWS_REGION=" + account.Region(),
+			"AWS_ENDPOINT_URL=http://" + p.cloudAddress, "AWS_ENDPOINT_URL_STS=http://" + p.cloudAddress, "AWS_REGION=" + cloud.Region(),
 			"AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY=dummy",
 			"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
 		}, nil
+	case *gceemulator.Cloud:
+		flags, err = p.configure("gce", fmt.Sprintf("[global]\nproject-id = %s\nlocal-zone = %s\napi-endpoint = http://%s%s\n",
+			gceemulator.ProjectID, gceemulator.LocalZone, p.cloudAddress, gceemulator.APIPath))
+		// The client would prefer the user's gcloud login, which is under HOME.
+		return flags, []string{"GCE_METADATA_HOST=" + p.cloudAddress, "GOOGLE_APPLICATION_CREDENTIALS=", "HOME=" + p.dir, "CLOUDSDK_CONFIG=" + p.dir}, err
+	default:
+		flags, err = p.configure("externalgrpc", "address: "+p.cloudAddress+"\n")
+		return flags, nil, err
 	}
-	config := filepath.Join(p.dir, "cloud-config.yaml")
-	return []string{"--cloud-provider=externalgrpc", "--cloud-config=" + config}, nil,
-		os.WriteFile(config, fmt.Appendf(nil, "address: %s\n", p.cloudAddress), 0o600)
+}
+
+// configure writes a provider's cloud config, and returns the flags that name both.
+func (p *Plane) configure(provider, config string) (flags []string, err error) {
+	path := filepath.Join(p.dir, "cloud-config")
+	return []string{"--cloud-provider=" + provider, "--cloud-config=" + path}, os.WriteFile(path, []byte(config), 0o600)
 }
 
 // Start implements sandbox.Stage.

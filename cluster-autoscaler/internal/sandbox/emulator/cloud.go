@@ -264,11 +264,19 @@ type View struct {
 	Launched int
 	// Journal tells what was asked of the cloud, and Abuses what should not have been.
 	Journal, Abuses []string
+	Created         Created
+}
+
+// Created counts what the autoscaler has made in the cloud and not yet deleted.
+type Created struct {
+	Groups    int `yaml:"groups"`
+	Templates int `yaml:"templates"`
 }
 
 // GroupView is one group at one moment.
 type GroupView struct {
-	// Group differs from the Spec's name where a group has a view for each machine type.
+	// Group differs from the Spec's name where a group has a view for each machine type,
+	// and where the autoscaler made the group. Several views can then share a name.
 	Group string
 	Spec  Spec
 	// Running machines have registered. Machines includes those that have not.

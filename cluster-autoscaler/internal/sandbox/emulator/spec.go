@@ -70,6 +70,8 @@ type Spec struct {
 	Capacity    Resources         `yaml:"capacity"`
 	Allocatable Resources         `yaml:"allocatable"`
 	Labels      map[string]string `yaml:"labels"`
+	// OwnSpotLabel leaves it to Labels to say that a node is spot.
+	OwnSpotLabel bool `yaml:"ownSpotLabel"`
 	// Predicted replaces the resources in the template that the provider serves.
 	Predicted Resources `yaml:"predicted"`
 	// AttachLimits gives the nodes these CSI drivers.
@@ -191,7 +193,7 @@ func (s *Spec) Node(name string) *v1.Node {
 			labels[key] = value
 		}
 	}
-	if s.Spot {
+	if s.Spot && !s.OwnSpotLabel {
 		labels["karpenter.sh/capacity-type"] = "spot"
 	}
 	maps.Copy(labels, s.Labels)

@@ -16,6 +16,10 @@ import (
 
 // Start registers a machine's node.
 func (f *Fleet) Start(machine emulator.Machine) {
+	// A preempted machine can come back under its name.
+	f.mu.Lock()
+	f.stopped.Delete(machine.Name)
+	f.mu.Unlock()
 	node := machine.Spec.Node(machine.Name)
 	node.Spec.ProviderID = machine.ID
 	now := metav1.NewTime(f.clock.Now())

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +19,7 @@ type Expect struct {
 	Within time.Duration  `yaml:"within"`
 	Stays  *time.Duration `yaml:"stays"`
 	// Nodes counts the registered nodes of each cloud group. If it is given, a
-	// group that it leaves out has none.
+	// group that it leaves out has none, and one that it names exists.
 	Nodes      map[string]int `yaml:"nodes"`
 	TotalNodes *int           `yaml:"totalNodes"`
 	// Coming counts the target that has no registered node.
@@ -33,6 +34,8 @@ type Expect struct {
 	Pending int `yaml:"pending"`
 	// Launched counts every machine started since the scenario began.
 	Launched *int `yaml:"launched"`
+	// Created counts the groups and templates of the autoscaler's own making.
+	Created *emulator.Created `yaml:"created"`
 	// Events must have been sent, and NoEvents must not. Each is a part of
 	// "Reason: message".
 	Events   []string `yaml:"events"`
@@ -84,12 +87,24 @@ func (e Expect) Misses(o Outcome) []string {
 			misses = append(misses, fmt.Sprintf("%s: %d, want %d", what, got, *want))
 		}
 	}
-	total, coming, loose := 0, 0, 0
+	total, coming, loose, running := 0, 0, 0, map[string]int{}
 	for _, g := range o.Cloud.Groups {
 		total, coming, loose = total+g.Running, coming+g.Target-g.Running, loose+g.Loose
+		running[g.Spec.Name] += g.Running
+	}
+	for _, name := range slices.Sorted(maps.Keys(running)) {
 		if e.Nodes != nil {
-			count("nodes in "+g.Spec.Name, g.Running, new(e.Nodes[g.Spec.Name]))
+			count("nodes in "+name, running[name], new(e.Nodes[name]))
 		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Nodes)) {
+		if _, exists := running[name]; !exists {
+			misses = append(misses, "there is no group "+name)
+		}
+	}
+	if e.Created != nil {
+		count("created groups", o.Cloud.Created.Groups, &e.Created.Groups)
+		count("created templates", o.Cloud.Created.Templates, &e.Created.Templates)
 	}
 	_, pending := o.Workload()
 	count("nodes", total, e.TotalNodes)

@@ -17,6 +17,7 @@ import (
 
 	"ladder.local/cluster-autoscaler/internal/sandbox/awsemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
+	"ladder.local/cluster-autoscaler/internal/sandbox/gceemulator"
 	"ladder.local/cluster-autoscaler/internal/userfile"
 )
 
@@ -33,8 +34,9 @@ type Scenario struct {
 	// Files are for the flags to name.
 	Files       map[string]string `yaml:"files"`
 	CloudGroups []emulator.Spec   `yaml:"cloudGroups"`
-	// AWS stands in place of CloudGroups for the aws provider.
+	// AWS or GCE stands in place of CloudGroups for the provider of that name.
 	AWS *awsemulator.Account `yaml:"aws"`
+	GCE *gceemulator.Project `yaml:"gce"`
 	// Given is applied before the autoscaler starts.
 	Given []Manifest `yaml:"given"`
 	Steps []Step     `yaml:"steps"`
@@ -105,9 +107,15 @@ func (s *Scenario) Validate(found *userfile.Mistakes) {
 	}
 	if s.AWS != nil {
 		names = s.AWS.Check("aws", found)
-		if len(s.CloudGroups) > 0 {
-			found.Add("cloudGroups", "a scenario has one cloud; give either this or aws")
-		}
+	}
+	if s.GCE != nil {
+		names = s.GCE.Check("gce", found)
+	}
+	switch {
+	case len(s.CloudGroups) > 0 && (s.AWS != nil || s.GCE != nil):
+		found.Add("cloudGroups", "a scenario has one cloud; give either this, aws or gce")
+	case s.AWS != nil && s.GCE != nil:
+		found.Add("gce", "a scenario has one cloud; give either this or aws")
 	}
 	checkFiles("files", s.Files, found)
 	checkManifests("given", s.Given, found)

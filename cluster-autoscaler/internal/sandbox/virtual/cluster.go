@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -58,6 +59,10 @@ func New(ctx context.Context, clk clock.Clock) (*Cluster, error) {
 	}
 	c := &Cluster{store: store{clock: clk, tables: map[string]*table{}}, dirty: make(chan struct{}, 1)}
 	if c.filters, err = fit.NewFilters(ctx, profiles); err != nil {
+		return nil, err
+	}
+	// Its UID is what tells one cluster from another.
+	if err := c.Apply(ctx, &v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceSystem}}); err != nil {
 		return nil, err
 	}
 	c.admin = c.newClient(Link{})
