@@ -56,6 +56,13 @@ func (c *Config) notices(chain *expander.Chain) []string {
 		idle(idleSwitches[name], name)
 	}
 	idle("instance types are always read from the API", "aws-use-static-instance-list")
+	idle(perGroupListing, "bulk-mig-instances-listing-enabled")
+	if c.provider != gceProvider {
+		idle("it is for --cloud-provider=gce", "user-agent", "regional", gceReadsFlag, "gce-mig-instances-min-refresh-wait-time", "gce-prices", "node-autoprovisioning-enabled")
+	}
+	if c.provider != gceProvider || !c.loop.Provision {
+		idle("no groups are auto-provisioned", "max-autoprovisioned-node-group-count")
+	}
 	if c.provider == grpcProvider {
 		idle("the externalgrpc server says which groups there are", "nodes", "node-group-auto-discovery")
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"ladder.local/cluster-autoscaler/internal/balance"
+	"ladder.local/cluster-autoscaler/internal/cloud/gce"
 	"ladder.local/cluster-autoscaler/internal/cluster"
 	"ladder.local/cluster-autoscaler/internal/drain"
 	"ladder.local/cluster-autoscaler/internal/expander"
@@ -34,6 +35,8 @@ type Config struct {
 
 	provider, cloudConfig  string
 	fixedGroups, discovery []string
+	gce                    gce.Settings
+	gcePrices              string
 	groupsFile             string
 	schedulerConfig        string
 	expanders              string

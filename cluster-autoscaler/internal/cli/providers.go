@@ -2,23 +2,40 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 
 	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/cloud/aws"
 	"ladder.local/cluster-autoscaler/internal/cloud/externalgrpc"
+	"ladder.local/cluster-autoscaler/internal/cloud/gce"
 )
 
-const awsProvider, grpcProvider = "aws", "externalgrpc"
+const awsProvider, gceProvider, grpcProvider = "aws", "gce", "externalgrpc"
+
+const (
+	gceReadsFlag    = "gce-concurrent-refreshes"
+	perGroupListing = "only a group's own listing shows why an instance was not created"
+)
 
 func (c *Config) providerFlags(f flagSet) {
-	f.StringVar(&c.provider, "cloud-provider", "gce", "the provider; this release has aws and externalgrpc")
+	f.StringVar(&c.provider, "cloud-provider", gceProvider, "aws, gce or externalgrpc")
 	f.StringVar(&c.cloudConfig, "cloud-config", "", "the provider's configuration file")
 	f.StringArrayVar(&c.fixedGroups, "nodes", nil, "a group to manage, as min:max:name; repeatable")
-	f.StringArrayVar(&c.discovery, "node-group-auto-discovery", nil, "manage the groups that have all these tags, as asg:tag=key,key=value")
+	f.StringArrayVar(&c.discovery, "node-group-auto-discovery", nil, "groups to manage, as asg:tag=key,key=value or mig:namePrefix=prefix,min=0,max=10; repeatable")
 	f.Bool("aws-use-static-instance-list", false, "no effect: instance types are always read from the API")
+
+	f.StringVar(&c.gce.UserAgent, "user-agent", "cluster-autoscaler", "User-Agent of requests to Compute Engine")
+	f.BoolVar(&c.gce.Regional, "regional", false, "discover groups in every zone of the region")
+	f.count(&c.gce.ConcurrentReads, gceReadsFlag, 1, 1, "groups that are read at a time; 8 unless this is given")
+	f.duration(&c.gce.InstanceLifetime, "gce-mig-instances-min-refresh-wait-time", 5*time.Second, 0, "how long the instances of a stable group are not listed again")
+	f.Bool("bulk-mig-instances-listing-enabled", false, "no effect: "+perGroupListing)
+	f.StringVar(&c.gcePrices, "gce-prices", "", "file of prices that override the built-in ones")
+	f.BoolVar(&c.loop.Provision, "node-autoprovisioning-enabled", false, "create the groups that pods select, as autoProvisioning in --node-groups-config says")
+	f.count(&c.scaleUp.MaxCreated, "max-autoprovisioned-node-group-count", 15, 0, "most auto-provisioned groups")
 }
 
 func (a *Autoscaler) openProvider(ctx context.Context) (cloud.Provider, error) {
@@ -39,8 +56,17 @@ func (a *Autoscaler) openProvider(ctx context.Context) (cloud.Provider, error) {
 			return nil, err
 		}
 		return a.OpenAWS(config)
+	case gceProvider:
+		if _, err := c.gceSettings(); err != nil {
+			return nil, err
+		}
+		access, err := gce.Connect(ctx, c.cloudConfig)
+		if err != nil {
+			return nil, err
+		}
+		return a.OpenGCE(ctx, access)
 	default:
-		return nil, fmt.Errorf("--cloud-provider: this release has no provider %q; use %s or %s", c.provider, grpcProvider, awsProvider)
+		return nil, fmt.Errorf("--cloud-provider: this release has no provider %q; use %s, %s or %s", c.provider, grpcProvider, awsProvider, gceProvider)
 	}
 }
 
@@ -55,4 +81,33 @@ func (a *Autoscaler) OpenAWS(config sdk.Config) (cloud.Provider, error) {
 		return nil, fmt.Errorf("--cloud-config: %w", err)
 	}
 	return aws.New(config, settings, a.clock), nil
+}
+
+// OpenGCE returns the gce provider, for a project that can be reached already.
+func (a *Autoscaler) OpenGCE(ctx context.Context, access gce.Access) (cloud.Provider, error) {
+	settings, err := a.config.gceSettings()
+	if err != nil {
+		return nil, err
+	}
+	settings.Observe, settings.Created, settings.Deleted = a.metrics.WatchGCE(), a.metrics.GroupCreated, a.metrics.GroupDeleted
+	return gce.New(ctx, access, settings, a.clock)
+}
+
+func (c *Config) gceSettings() (settings gce.Settings, err error) {
+	settings = c.gce
+	settings.Defaults = c.fleet.Defaults
+	if !c.flags.Changed(gceReadsFlag) {
+		// One at a time, a slow group would hold up all the others.
+		settings.ConcurrentReads = 8
+	}
+	if len(c.fixedGroups)+len(c.discovery) == 0 && !c.loop.Provision {
+		return settings, errors.New("the gce provider has no groups; give --nodes, --node-group-auto-discovery or --node-autoprovisioning-enabled")
+	}
+	if settings.Selection, err = gce.ParseSelection(c.fixedGroups, c.discovery); err != nil {
+		return settings, err
+	}
+	if settings.Prices, err = gce.LoadPrices(c.gcePrices); err != nil {
+		return settings, fmt.Errorf("--gce-prices: %w", err)
+	}
+	return settings, nil
 }

@@ -5,7 +5,6 @@ package cloud
 import (
 	"context"
 	"math"
-	"time"
 
 	v1 "k8s.io/api/core/v1"
 )
@@ -35,11 +34,14 @@ type PodPricer interface {
 	PodPrice(ctx context.Context, pod *v1.Pod) (Price, error)
 }
 
-// Tidier is a Provider whose launches need a second step.
+// Tidier is a Provider that has chores, such as the second step of a launch.
 type Tidier interface {
 	// Tidy is called, in the group's turn, while its Size is Untidy.
 	Tidy(ctx context.Context, group string) error
 }
+
+// GPUsByDRALabel marks a node that will never list its GPUs as a resource.
+const GPUsByDRALabel = "cloud.google.com/gke-gpu-dra-driver"
 
 // State is the cloud at one moment.
 type State struct {
@@ -52,9 +54,12 @@ type State struct {
 
 // Group is what the cloud resizes: an ASG, a MIG, a MachineDeployment.
 type Group struct {
-	ID       string
+	ID string
+	// Name is what people call a group whose ID is unwieldy. It need not be unique.
+	Name     string
 	Min, Max int
 	Size
+	Origin Origin
 	// Offerings has at least one entry, unless Err is set.
 	Offerings []Offering
 	// Options is nil where the flags apply.
@@ -102,18 +107,6 @@ func (s Size) Listed() int {
 // Unfilled is the part of the target that has no instance behind it.
 func (s Size) Unfilled() int { return max(0, s.Target-s.Listed()) }
 
-// Options are the settings that a group can override.
-type Options struct {
-	ProvisionTime    time.Duration
-	UnneededTime     time.Duration
-	UnreadyTime      time.Duration
-	Utilization      float64
-	GPUUtilization   float64
-	IgnoreDaemonSets bool
-	// ZeroOrMax groups grow and shrink only as a whole.
-	ZeroOrMax bool
-}
-
 // CapacityType says how a machine is bought. Empty means unknown.
 type CapacityType string
 
@@ -142,6 +135,9 @@ type Offering struct {
 	// Declared are resources that the operator says the nodes have.
 	Declared v1.ResourceList
 	Advice   Advice
+	// Serves, if set, says which pods may have a node launched. It looks only at
+	// what the scheduler does.
+	Serves func(*v1.Pod) bool
 }
 
 // Advice tells the owner of a refused pod how the template can be put right.

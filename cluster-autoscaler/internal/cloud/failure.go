@@ -40,3 +40,9 @@ func (f *Failure) Error() string {
 	}
 	return f.Message
 }
+
+// TryAgain is for a launch that was never sent. It says nothing about stock, so
+// the pods should not step down.
+func TryAgain(err error) error {
+	return &Failure{Scope: ScopeThrottled, Code: CodeRefused, Message: err.Error()}
+}

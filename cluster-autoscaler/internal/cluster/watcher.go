@@ -12,6 +12,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/informers"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -22,14 +23,15 @@ import (
 // Watcher keeps the cluster in memory. It watches only what upstream's RBAC
 // rules allow, in API versions that every supported server has.
 type Watcher struct {
-	rules    PodRules
-	clock    clock.PassiveClock
-	factory  informers.SharedInformerFactory
-	nodes    cache.SharedIndexInformer
-	pods     cache.SharedIndexInformer
-	objects  []func(into *Objects)
-	arrivals *arrivals
-	arrived  chan struct{}
+	rules      PodRules
+	clock      clock.PassiveClock
+	factory    informers.SharedInformerFactory
+	nodes      cache.SharedIndexInformer
+	pods       cache.SharedIndexInformer
+	namespaces cache.SharedIndexInformer
+	objects    []func(into *Objects)
+	arrivals   *arrivals
+	arrived    chan struct{}
 }
 
 // NewWatcher prepares a watcher. Nothing is read until Start.
@@ -38,7 +40,7 @@ func NewWatcher(client kubernetes.Interface, rules PodRules, clk clock.PassiveCl
 	core, apps, storage := f.Core().V1(), f.Apps().V1(), f.Storage().V1()
 	w := &Watcher{
 		rules: rules, clock: clk, factory: f,
-		nodes: core.Nodes().Informer(), pods: core.Pods().Informer(),
+		nodes: core.Nodes().Informer(), pods: core.Pods().Informer(), namespaces: core.Namespaces().Informer(),
 		arrivals: newArrivals(), arrived: make(chan struct{}, 1),
 	}
 	watch(w, core.Namespaces(), func(o *Objects) *[]*v1.Namespace { return &o.Namespaces })
@@ -131,6 +133,14 @@ func (w *Watcher) Node(name string) *v1.Node {
 	item, _, _ := w.nodes.GetStore().GetByKey(name)
 	node, _ := item.(*v1.Node)
 	return node
+}
+
+// ClusterID is the UID of kube-system, which no other cluster has.
+func (w *Watcher) ClusterID() types.UID {
+	if item, found, _ := w.namespaces.GetStore().GetByKey(metav1.NamespaceSystem); found {
+		return item.(*v1.Namespace).UID
+	}
+	return ""
 }
 
 // Objects returns everything but the nodes and the pods.

@@ -5,13 +5,18 @@ import (
 	"math/big"
 	"slices"
 
+	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 )
 
-// breakTie prefers spot, then the lower price and the lower waste for each unit
-// of request served, then the smaller machine, the group with fewer nodes, and
-// the name. It is exact, so the same options always give the same answer.
+// breakTie prefers the operator's groups, then spot, then the lower price and the
+// lower waste for each unit of request served, then the smaller machine, a group
+// that exists, the group with fewer nodes, and the name. It is exact, so the
+// same options always give the same answer.
 func breakTie(options []*Option) *Option {
+	if supplied := keep(options, func(o *Option) bool { return o.Lead().Member.Origin == cloud.Supplied }); len(supplied) > 0 {
+		options = supplied
+	}
 	// A partial comparison by price would not be an order.
 	priced := !slices.ContainsFunc(options, func(o *Option) bool { return !o.Cost().Known })
 	perUnit := func(amount func(*Option) int64) func(a, b *Option) int {
@@ -29,6 +34,7 @@ func breakTie(options []*Option) *Option {
 	return slices.MinFunc(options, func(a, b *Option) int {
 		return cmp.Or(
 			cmp.Compare(machineSize(a.Lead()), machineSize(b.Lead())),
+			cmp.Compare(a.Lead().Member.Origin, b.Lead().Member.Origin),
 			cmp.Compare(a.GroupSize, b.GroupSize),
 			cmp.Compare(a.Lead().Group().Name, b.Lead().Group().Name))
 	})

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
@@ -37,6 +38,8 @@ type Settings struct {
 	// TimerLifetime is the age past which an unneeded timer is not taken over
 	// from an earlier process. Zero is no limit.
 	TimerLifetime time.Duration
+	// Provision lets a provider that can do so create groups.
+	Provision bool
 }
 
 // Loop ties the parts together.
@@ -75,8 +78,9 @@ type Decision struct {
 	// Down is nil when scale-down is off.
 	Down *scaledown.Plan
 
-	flight scaledown.InFlight
-	facts  expander.Facts
+	flight   scaledown.InFlight
+	facts    expander.Facts
+	refusals map[types.UID]string
 }
 
 // Run loops until ctx ends. It returns an error only for a mistake in the
@@ -110,6 +114,7 @@ func (l *Loop) once(ctx context.Context) (report.ErrorType, error) {
 	l.Tracker.Collect()
 	d := &Decision{flight: l.Drainer.InFlight()}
 	refreshed := l.time(report.PhaseRefresh)
+	provisioner := l.provisioner()
 	state, err := l.Provider.Read(ctx, l.Watcher.Nodes())
 	refreshed()
 	// The snapshot is taken even so, which closes the batch that woke us.
@@ -120,6 +125,10 @@ func (l *Loop) once(ctx context.Context) (report.ErrorType, error) {
 	}
 	for _, warning := range state.Warnings {
 		l.Reporter.Warn("ProviderWarning", warning)
+	}
+	if provisioner != nil {
+		proposal := provisioner.Propose(ctx, d.Snapshot.Pending)
+		state.Groups, d.refusals = append(state.Groups, proposal.Groups...), proposal.Refusals
 	}
 	d.Fleet = l.Builder.Build(state, d.Snapshot, l.Groups.current, d.Now)
 	if err := l.Groups.reload(d.Fleet, l.Reporter); err != nil {
@@ -186,7 +195,7 @@ func (l *Loop) scaleUp(ctx context.Context, d *Decision) (err error) {
 	if pricer, ok := l.Provider.(cloud.PodPricer); ok && l.ScaleUp.Chain.Has(expander.Price) {
 		d.facts.PodPrices = l.podPrices.update(ctx, pricer, d.Drained.Pending)
 	}
-	d.Up, err = l.ScaleUp.Plan(ctx, scaleup.Input{Snapshot: d.Drained, Fleet: d.Fleet, Facts: d.facts, Now: d.Now, Seed: rand.Uint64()})
+	d.Up, err = l.ScaleUp.Plan(ctx, scaleup.Input{Snapshot: d.Drained, Fleet: d.Fleet, Facts: d.facts, Refusals: d.refusals, Now: d.Now, Seed: rand.Uint64()})
 	if err != nil {
 		return err
 	}

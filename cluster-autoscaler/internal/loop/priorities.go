@@ -7,6 +7,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/expander"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 	"ladder.local/cluster-autoscaler/internal/report"
@@ -53,7 +54,7 @@ func (p *priorities) doubt(configMap *v1.ConfigMap, fleet *nodegroup.Fleet, repo
 		return
 	}
 	for _, member := range fleet.Members {
-		if !slices.ContainsFunc(member.Offerings, p.lastGood.Covers) {
+		if member.Origin == cloud.Supplied && !slices.ContainsFunc(member.Offerings, p.lastGood.Covers) {
 			reporter.WarnConfigMap(configMap, "PriorityConfigMapNotMatchedGroup", fmt.Sprintf("No pattern matches group %s, so it ranks last", member.ID))
 		}
 	}

@@ -19,7 +19,10 @@ const unranked = math.MaxInt32
 // Arrange puts every member into a node group: one that the file declares, or
 // else its own. It replaces any earlier arrangement. file may be nil.
 func (f *Fleet) Arrange(file *File) {
-	f.Groups, f.Warnings, f.Conflicts = nil, nil, nil
+	f.Groups, f.Warnings, f.Conflicts, f.MaxProvisioned = nil, nil, nil, 0
+	if rules := file.Provisioning(); rules != nil {
+		f.MaxProvisioned = *rules.MaxSize
+	}
 	for _, member := range f.Members {
 		member.Group = nil
 	}
@@ -72,8 +75,11 @@ func (f *Fleet) declare(d Declaration) {
 }
 
 func (d *Declaration) includes(member *Member) bool {
+	if member.Origin != cloud.Supplied {
+		return false
+	}
 	if len(d.Selector) == 0 {
-		return slices.Contains(d.CloudGroups, member.ID)
+		return slices.ContainsFunc(d.CloudGroups, member.Named)
 	}
 	selector := labels.ValidatedSetSelector(d.Selector)
 	return slices.ContainsFunc(member.Offerings, func(o *Offering) bool {
@@ -104,7 +110,7 @@ func (d *Declaration) rungOf(o *Offering) rung {
 	case d.MachineTypes != nil:
 		r.machine, r.own = slices.IndexFunc(d.MachineTypes, o.Offers), 0
 	case d.CloudGroups != nil:
-		r.machine = slices.Index(d.CloudGroups, o.Member.ID)
+		r.machine = slices.IndexFunc(d.CloudGroups, o.Member.Named)
 	}
 	return r
 }
@@ -139,7 +145,7 @@ func (f *Fleet) doubt(d Declaration, group *Group) {
 	}
 	var ids, offered []string
 	for _, member := range f.Members {
-		ids = append(ids, member.ID)
+		ids = append(ids, member.ID, member.Name)
 	}
 	for _, id := range d.CloudGroups {
 		if !slices.Contains(ids, id) {

@@ -128,7 +128,7 @@ func (b *Builder) orLastRead(group cloud.Group) (_ cloud.Group, known bool) {
 
 func (b *Builder) newMember(group cloud.Group, known bool) *Member {
 	member := &Member{
-		ID: group.ID, Min: group.Min, Max: group.Max,
+		ID: group.ID, Name: cmp.Or(group.Name, group.ID), Min: group.Min, Max: group.Max, Origin: group.Origin,
 		Options: *cmp.Or(group.Options, &b.settings.Defaults),
 		Read:    group.Size, Size: max(group.Target, group.Listed()),
 		Err: group.Err, Unknown: !known,
@@ -137,7 +137,7 @@ func (b *Builder) newMember(group cloud.Group, known bool) *Member {
 		member.Offerings = append(member.Offerings, &Offering{
 			ID: o.ID, Member: member, MachineType: o.MachineType, Zone: o.Zone,
 			CapacityType: o.CapacityType, Price: o.Price, Quota: o.Quota, Subnet: o.Subnet,
-			Variants: o.Variants, Declared: o.Declared, Advice: o.Advice,
+			Variants: o.Variants, Declared: o.Declared, Advice: o.Advice, serves: o.Serves,
 		})
 	}
 	return member

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -16,8 +17,9 @@ const fileVersion = "v1"
 
 // File is the node groups file.
 type File struct {
-	Version    string        `yaml:"version"`
-	NodeGroups []Declaration `yaml:"nodeGroups"`
+	Version          string              `yaml:"version"`
+	NodeGroups       []Declaration       `yaml:"nodeGroups"`
+	AutoProvisioning *cloud.Provisioning `yaml:"autoProvisioning"`
 }
 
 // Declaration joins cloud groups into one node group.
@@ -60,6 +62,47 @@ func (f *File) Validate(found *userfile.Mistakes) {
 			}
 			owners[id] = i
 		}
+	}
+	if f.AutoProvisioning != nil {
+		validateProvisioning("autoProvisioning", f.AutoProvisioning, found)
+	}
+}
+
+// Provisioning is nil without the section, and without a file.
+func (f *File) Provisioning() *cloud.Provisioning {
+	if f == nil {
+		return nil
+	}
+	return f.AutoProvisioning
+}
+
+func validateProvisioning(path string, p *cloud.Provisioning, found *userfile.Mistakes) {
+	if p.BaseTemplate == "" {
+		found.Add(path+".baseTemplate", "missing; name the instance template that new groups are copied from")
+	}
+	for _, list := range []struct {
+		field, example string
+		names          []string
+	}{{"zones", "us-central1-a", p.Zones}, {"families", "c3", p.Families}} {
+		if list.names == nil {
+			found.Add(path+"."+list.field, "missing; list for example %s", list.example)
+		}
+		for i, name := range list.names {
+			// The cloud's names are all in lower case.
+			list.names[i] = strings.ToLower(name)
+		}
+		validateList(path+"."+list.field, list.names, found)
+		for i, name := range list.names {
+			if len(validation.IsDNS1035Label(name)) > 0 {
+				found.Add(fmt.Sprintf("%s.%s[%d]", path, list.field, i), "%q is not a name such as %s", name, list.example)
+			}
+		}
+	}
+	if p.MaxSize == nil || *p.MaxSize < 0 {
+		found.Add(path+".maxSize", "give the most nodes that the auto-provisioned groups may have together")
+	}
+	if p.DeleteAfter != nil && *p.DeleteAfter < time.Second {
+		found.Add(path+".deleteAfter", "must be at least 1s")
 	}
 }
 

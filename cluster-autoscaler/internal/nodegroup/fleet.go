@@ -3,6 +3,8 @@
 package nodegroup
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +22,8 @@ type Fleet struct {
 	// Nodes includes those in no group.
 	Nodes    []*Node
 	GPULabel string
+	// MaxProvisioned bounds the nodes of the groups that are not the operator's.
+	MaxProvisioned int
 	// Warnings are doubts about the node groups file. Conflicts are mistakes in
 	// it that only the cloud's state could show.
 	Warnings, Conflicts []string
@@ -50,10 +54,26 @@ func (g *Group) Size() int {
 	return size
 }
 
+// Origin is that of the members. Only the operator's share a node group.
+func (g *Group) Origin() cloud.Origin {
+	if g.Declared {
+		return cloud.Supplied
+	}
+	return g.Members[0].Origin
+}
+
+// Existing leaves out the groups that are only proposed and not being created.
+func (f *Fleet) Existing() []*Group {
+	return slices.DeleteFunc(slices.Clone(f.Groups), func(g *Group) bool { return g.Origin() == cloud.Proposed && g.Size() == 0 })
+}
+
 // Member is a cloud group within its node group.
 type Member struct {
-	ID       string
+	ID string
+	// Name is the provider's short name for it, or else the ID.
+	Name     string
 	Min, Max int
+	Origin   cloud.Origin
 	Group    *Group
 	Options  cloud.Options
 	// Read is what the cloud last said, which is out of date while Err is set.
@@ -73,6 +93,9 @@ type Member struct {
 	// Unhealthy groups have too many nodes missing or unready, and cannot grow.
 	Unhealthy bool
 }
+
+// Named reports whether the operator may mean the member by that name.
+func (m *Member) Named(name string) bool { return name == m.ID || name == m.Name }
 
 // Offering finds a member's offering by ID, or else returns its first.
 func (m *Member) Offering(id string) *Offering {
@@ -96,6 +119,7 @@ type Offering struct {
 	Variants []*v1.Node
 	Declared v1.ResourceList
 	Advice   cloud.Advice
+	serves   func(*v1.Pod) bool
 	// Rank is the index of the offering's rung. An offering that may not grow
 	// ranks below every rung.
 	Rank int
@@ -132,6 +156,9 @@ func (b Backoff) Active(now time.Time) bool { return now.Before(b.Until) }
 // Group is the node group that the offering belongs to.
 func (o *Offering) Group() *Group { return o.Member.Group }
 
+// Serves reports whether a node may be launched for the pod's sake.
+func (o *Offering) Serves(pod *v1.Pod) bool { return o.serves == nil || o.serves(pod) }
+
 // Spot reports whether the offering is spot capacity.
 func (o *Offering) Spot() bool { return o.CapacityType == cloud.Spot }
 
@@ -152,5 +179,5 @@ func (o *Offering) String() string {
 	if o.Zone != "" {
 		kind += " in " + o.Zone
 	}
-	return o.Member.ID + " (" + kind + ")"
+	return cmp.Or(o.Member.Name, o.Member.ID) + " (" + kind + ")"
 }

@@ -21,6 +21,7 @@ const (
 	metricPrefix      = "cluster_autoscaler_"
 	cpuLimitReason    = "CpuResourceLimit"
 	memoryLimitReason = "MemoryResourceLimit"
+	provisionedType   = "autoprovisioned"
 	// mostReasons bounds the label values that a cloud can make up.
 	mostReasons = 64
 )
@@ -41,6 +42,7 @@ type Metrics struct {
 	scaledUp, scaledUpGPU                  *prometheus.CounterVec
 	failedScaleUps, failedGPUScaleUps      *prometheus.CounterVec
 	failedCreations                        *prometheus.CounterVec
+	groupsCreated, groupsDeleted           *prometheus.CounterVec
 	unregisteredRemoved                    prometheus.Counter
 
 	shrinkMetrics
@@ -128,6 +130,8 @@ func (m *Metrics) defineScaleUp(s series) {
 	m.unregisteredRemoved = s.counters("old_unregistered_nodes_removed_count", "Instances deleted because they never registered.").WithLabelValues()
 	m.skipped = s.counters("skipped_scale_events_count", "Node groups passed over because of the core or memory limit.", "direction", "reason")
 	m.stepDowns = s.counters("step_downs_total", "Launches that stood in for a preferred offering.", "node_group", "from", "to", "reason")
+	m.groupsCreated = s.counters("created_node_groups_total", "Groups created by auto-provisioning.", "group_type")
+	m.groupsDeleted = s.counters("deleted_node_groups_total", "Auto-provisioned groups deleted.", "group_type")
 	m.scaledUp.WithLabelValues("", "", "")
 	for _, reason := range []string{cloud.CodeRefused, "apiCallError", cloud.CodeTimeout} {
 		m.failedScaleUps.WithLabelValues(reason, "", "", "")

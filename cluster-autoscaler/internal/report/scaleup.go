@@ -45,7 +45,11 @@ func (r *Reporter) Launching(o launch.Order) {
 	r.Note("ScaledUpGroup", fmt.Sprintf("Scale-up: setting group %s size to %d instead of %d (max: %d)%s", group.Name, o.To, o.From, group.Max, with(o.Offering)))
 	if step := o.StepDown; step != nil {
 		r.Note("SteppedDown", fmt.Sprintf("Stepped down from %s to %s for %d nodes: %s: %s", step.From, o.Offering, o.Nodes, step.Reason, step.Detail))
-		r.stepDowns.WithLabelValues(group.Name, step.From.ID, o.Offering.ID, r.bounded(step.Reason)).Inc()
+		name := group.Name
+		if group.Origin() != cloud.Supplied {
+			name = provisionedType
+		}
+		r.stepDowns.WithLabelValues(name, seriesName(step.From), seriesName(o.Offering), r.bounded(step.Reason)).Inc()
 	}
 }
 
@@ -110,6 +114,14 @@ func (r *Reporter) Deleted(victim cloud.Victim, err error) {
 // NotWithdrawn implements launch.Observer.
 func (r *Reporter) NotWithdrawn(group string, err error) {
 	r.Warn("FailedToRevertScaleUp", fmt.Sprintf("Failed to decrease target size for group %s after scale-up timeout: %v", group, err))
+}
+
+// seriesName keeps the passing names of auto-provisioned groups out of counters.
+func seriesName(o *nodegroup.Offering) string {
+	if o.Member.Origin == cloud.Supplied {
+		return o.ID
+	}
+	return string(o.CapacityType) + "/" + o.MachineType
 }
 
 // with names the offering where the group's name does not say it all.

@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/cluster"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 )
@@ -50,17 +51,19 @@ func (m *Metrics) publishCluster(state State) {
 	} {
 		m.nodes.WithLabelValues(label).Set(float64(n))
 	}
-	maxNodes := 0
-	for _, group := range state.Fleet.Groups {
-		maxNodes += group.Max
+	maxNodes, supplied, groups := state.Fleet.MaxProvisioned, 0, state.Fleet.Existing()
+	for _, group := range groups {
+		if group.Origin() == cloud.Supplied {
+			maxNodes, supplied = maxNodes+group.Max, supplied+1
+		}
 	}
 	if limits.MaxNodes > 0 {
 		maxNodes = min(maxNodes, limits.MaxNodes)
 	}
 	m.maxNodes.Set(float64(maxNodes))
 	m.safe.Set(oneIf(state.Healthy))
-	m.groups.WithLabelValues("autoscaled").Set(float64(len(state.Fleet.Groups)))
-	m.groups.WithLabelValues("autoprovisioned").Set(0)
+	m.groups.WithLabelValues("autoscaled").Set(float64(supplied))
+	m.groups.WithLabelValues(provisionedType).Set(float64(len(groups) - supplied))
 	m.pending.WithLabelValues("unschedulable").Set(float64(len(state.Snapshot.Pending) - state.Snapshot.Unprocessed))
 	m.pending.WithLabelValues("scheduler_unprocessed").Set(float64(state.Snapshot.Unprocessed))
 	m.cores.Set(float64(totals.MilliCPU) / 1000)
@@ -73,7 +76,7 @@ func (m *Metrics) publishCluster(state State) {
 
 func (m *Metrics) publishGroups(state State) {
 	gone := sets.KeySet(m.backoffCodes)
-	for _, group := range state.Fleet.Groups {
+	for _, group := range state.Fleet.Existing() {
 		gone.Delete(group.Name)
 		m.groupMin.WithLabelValues(group.Name).Set(float64(group.Min))
 		m.groupMax.WithLabelValues(group.Name).Set(float64(group.Max))

@@ -122,7 +122,7 @@ func (c *conditions) describe(state State) status {
 			candidates[node.Offering.Group()]++
 		}
 	}
-	for _, group := range state.Fleet.Groups {
+	for _, group := range state.Fleet.Existing() {
 		g := groupState{Name: group.Name, ScaleDown: c.shrinking(group.Name, candidates[group])}
 		g.Health.health = c.health(group.Name, group.Healthy(), group.Counts())
 		g.Health.Target, g.Health.Min, g.Health.Max = group.Size(), group.Min, group.Max

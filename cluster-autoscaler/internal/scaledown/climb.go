@@ -8,6 +8,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 )
 
@@ -81,7 +82,7 @@ func (w route) cost() int64 { return int64(w.nodes) * w.offering.Price.Micros }
 // replace reports whether it has set a node's replacement going.
 func (r *run) replace(node *nodegroup.Node) bool {
 	targets := slices.DeleteFunc(slices.Clone(r.in.Fleet.Offerings), func(o *nodegroup.Offering) bool {
-		return !r.climbs(node.Offering, o) || o.Template == nil || o.Member.Err != nil || o.Member.Unhealthy ||
+		return !r.climbs(node.Offering, o) || o.Template == nil || o.Member.Origin == cloud.Proposed || o.Member.Err != nil || o.Member.Unhealthy ||
 			o.Backoff.Active(r.in.Now) || r.in.Now.Before(r.plan.Memory.pauses[o.ID].until)
 	})
 	// A node that is to take other nodes' pods is sized once it has them.
@@ -95,6 +96,9 @@ func (r *run) replace(node *nodegroup.Node) bool {
 	}
 	var routes []route
 	for _, target := range targets {
+		if slices.ContainsFunc(load.Movable, func(pod *v1.Pod) bool { return !target.Serves(pod) }) {
+			continue
+		}
 		if n := r.mover.nodesFor(node, load.Movable, target); n > 0 {
 			routes = append(routes, route{target, n})
 		}

@@ -3,6 +3,7 @@ package scaleup
 import (
 	"time"
 
+	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/cluster"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 )
@@ -13,6 +14,8 @@ type budget struct {
 	limits     nodegroup.Limits
 	maxPerPlan int
 	gpuLabel   string
+	// These bound and count the auto-provisioned nodes and groups.
+	maxProvisioned, maxCreated, provisioned, created int
 
 	nodes    int
 	totals   nodegroup.Totals
@@ -30,6 +33,7 @@ type budget struct {
 func newBudget(fleet *nodegroup.Fleet, settings Settings) *budget {
 	b := &budget{
 		limits: settings.Limits, maxPerPlan: settings.MaxPerPlan, gpuLabel: fleet.GPULabel,
+		maxProvisioned: fleet.MaxProvisioned, maxCreated: settings.MaxCreated,
 		nodes: len(fleet.Nodes), totals: fleet.Totals(), planned: make([]int, len(fleet.Offerings)),
 		members: map[*nodegroup.Member]int{}, groups: map[*nodegroup.Group]int{}, groupCPU: map[*nodegroup.Group]int64{},
 		unsized: map[*nodegroup.Group]bool{},
@@ -42,6 +46,7 @@ func newBudget(fleet *nodegroup.Fleet, settings Settings) *budget {
 		}
 	}
 	clear(b.groups)
+	b.provisioned, b.created = 0, 0
 	for _, member := range fleet.Members {
 		b.members[member] = member.Size
 		if member.Unknown {
@@ -49,6 +54,7 @@ func newBudget(fleet *nodegroup.Fleet, settings Settings) *budget {
 			b.groupCPU[member.Group] += int64(member.Max) * member.Offerings[0].MilliCPU
 		}
 		b.groups[member.Group] += b.members[member]
+		b.countProvisioned(member, 1)
 		for _, node := range member.Nodes {
 			if node.Phase != nodegroup.Leaving && !member.Unknown {
 				b.groupCPU[member.Group] += node.Status.Capacity.Cpu().MilliValue()
@@ -61,12 +67,29 @@ func newBudget(fleet *nodegroup.Fleet, settings Settings) *budget {
 // use counts n nodes against the limits. n may be negative.
 func (b *budget) use(o *nodegroup.Offering, n int) {
 	b.nodes += n
+	b.countProvisioned(o.Member, -1)
 	b.members[o.Member] += n
+	b.countProvisioned(o.Member, 1)
 	b.groups[o.Group()] += n
 	b.groupCPU[o.Group()] += int64(n) * o.MilliCPU
 	if o.Template != nil {
 		b.totals.Add(o.Template.Node, b.gpuLabel, n)
 	}
+}
+
+// countProvisioned adds a member's part in the auto-provisioning limits, or takes it away.
+func (b *budget) countProvisioned(member *nodegroup.Member, sign int) {
+	if member.Origin == cloud.Supplied {
+		return
+	}
+	b.provisioned += sign * b.members[member]
+	if !b.toCreate(member) {
+		b.created += sign
+	}
+}
+
+func (b *budget) toCreate(member *nodegroup.Member) bool {
+	return member.Origin == cloud.Proposed && b.members[member] == 0
 }
 
 // plan adds n nodes to the plan. n may be negative.
@@ -94,6 +117,10 @@ func (b *budget) refusal(o *offer) Cause {
 	_, gpus := cluster.GPUs(o.Template.Status.Capacity)
 	gpuLimit, gpusLimited := b.limits.GPUs[gpuType]
 	switch times := int64(n); {
+	case o.Member.Origin != cloud.Supplied && b.provisioned+n > b.maxProvisioned:
+		return ProvisionedFull
+	case b.toCreate(o.Member) && b.created >= b.maxCreated:
+		return TooManyGroups
 	case b.members[o.Member]+n > o.Member.Max, b.groups[group]+n > group.Max:
 		return GroupFull
 	case group.MaxMilliCPU > 0 && b.groupCPU[group]+times*o.MilliCPU > group.MaxMilliCPU:

@@ -11,22 +11,25 @@ type Cause string
 
 // The causes that do not come from a filter.
 const (
-	GroupFull     Cause = "max node group size reached"
-	GroupCPUFull  Cause = "max node group CPU reached"
-	ClusterFull   Cause = "max total nodes in cluster reached"
-	TooManyCores  Cause = `exceeded quota: "cluster-wide", resources: cpu`
-	TooMuchRAM    Cause = `exceeded quota: "cluster-wide", resources: memory`
-	Unsized       Cause = "nodes of unknown size are on their way and may use up a resource limit"
-	TooManyGPUs   Cause = `exceeded quota: "cluster-wide", resources: gpu`
-	AtomicTooBig  Cause = "atomic scale-up exceeds cluster node count limit"
-	BackedOff     Cause = "in backoff after failed scale-up"
-	NotReady      Cause = "not ready for scale-up"
-	FilteredOut   Cause = "expansion options filtered out and no longer considered"
-	Unlisted      Cause = "type not listed in the node groups file"
-	SomeTypesOnly Cause = "has several machine types, and the pod fits only some"
-	NoGroups      Cause = "the provider has no node groups"
-	UsesDRA       Cause = "it has DRA resource claims, which are not simulated yet"
-	WouldStrand   Cause = "too small for its share of the topology spread"
+	GroupFull       Cause = "max node group size reached"
+	GroupCPUFull    Cause = "max node group CPU reached"
+	ClusterFull     Cause = "max total nodes in cluster reached"
+	TooManyCores    Cause = `exceeded quota: "cluster-wide", resources: cpu`
+	TooMuchRAM      Cause = `exceeded quota: "cluster-wide", resources: memory`
+	Unsized         Cause = "nodes of unknown size are on their way and may use up a resource limit"
+	TooManyGPUs     Cause = `exceeded quota: "cluster-wide", resources: gpu`
+	AtomicTooBig    Cause = "atomic scale-up exceeds cluster node count limit"
+	BackedOff       Cause = "in backoff after failed scale-up"
+	NotReady        Cause = "not ready for scale-up"
+	FilteredOut     Cause = "expansion options filtered out and no longer considered"
+	Unlisted        Cause = "type not listed in the node groups file"
+	SomeTypesOnly   Cause = "has several machine types, and the pod fits only some"
+	NoGroups        Cause = "the provider has no node groups"
+	UsesDRA         Cause = "it has DRA resource claims, which are not simulated yet"
+	WouldStrand     Cause = "too small for its share of the topology spread"
+	NotAskedFor     Cause = "auto-provisioned only for pods that select it"
+	ProvisionedFull Cause = "max auto-provisioned nodes reached"
+	TooManyGroups   Cause = "max auto-provisioned node group count reached"
 	// planFull only puts a pod off until the next plan, so it is never reported.
 	planFull Cause = "max nodes per scale-up reached"
 )

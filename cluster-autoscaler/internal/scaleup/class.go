@@ -44,6 +44,8 @@ type class struct {
 	priority int32
 	// verdicts has the filters' word on an empty node of each offer.
 	verdicts []fit.Verdict
+	// unasked has the offers that launch no node for the class.
+	unasked map[*offer]bool
 	// descending is set while an offer that could take the pods has just failed.
 	descending bool
 }

@@ -6,12 +6,14 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
+	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 )
 
 // describe writes the planned counts out as a plan.
-func (r *run) describe(plan *Plan) {
+func (r *run) describe(plan *Plan, refusals map[types.UID]string) {
 	l := r.repack(false)
 	pods, classes := map[*offer][]*v1.Pod{}, map[*offer][]*class{}
 	for _, p := range l.placements {
@@ -38,6 +40,9 @@ func (r *run) describe(plan *Plan) {
 		if slices.ContainsFunc(unserved.Causes, func(count Count) bool { return count.Cause == planFull }) {
 			continue
 		}
+		if refusal := refusals[c.pods[0].UID]; refusal != "" {
+			unserved.Causes = slices.Insert(slices.DeleteFunc(unserved.Causes, func(count Count) bool { return count.Cause == NoGroups }), 0, Count{Cause: Cause(refusal)})
+		}
 		for _, pod := range c.pods[l.progress[c.index].placed:] {
 			unserved.Pods = append(unserved.Pods, pod.Pod)
 		}
@@ -50,6 +55,10 @@ func (r *run) describe(plan *Plan) {
 func (r *run) explain(c *class) []Count {
 	groups := map[Cause]int{}
 	for _, group := range r.fleet.Groups {
+		// What was proposed for other pods is nothing to this one.
+		if group.Origin() == cloud.Proposed && !group.Members[0].Offerings[0].Serves(c.pods[0].Pod) {
+			continue
+		}
 		for _, cause := range r.groupCauses(c, group) {
 			groups[cause]++
 		}
@@ -84,6 +93,8 @@ func (r *run) groupCauses(c *class, group *nodegroup.Group) []Cause {
 			switch refusal := r.budget.refusal(o); {
 			case !verdict.Fits():
 				misfits = append(misfits, r.advise(c, o, verdict)...)
+			case !o.Serves(c.pods[0].Pod):
+				obstacles = append(obstacles, NotAskedFor)
 			case refusal != "":
 				obstacles = append(obstacles, refusal)
 			case r.deadEnds[o]:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"ladder.local/cluster-autoscaler/internal/balance"
 	"ladder.local/cluster-autoscaler/internal/cluster"
@@ -27,6 +28,8 @@ type Settings struct {
 	Limits nodegroup.Limits
 	// MaxPerPlan caps the nodes of one plan. Zero is no cap.
 	MaxPerPlan int
+	// MaxCreated caps the auto-provisioned groups.
+	MaxCreated int
 	// PodDelay is the age at which a pod may ask for a node.
 	PodDelay time.Duration
 	// Balance is nil unless similar groups share a scale-up.
@@ -40,8 +43,10 @@ type Input struct {
 	Snapshot *cluster.Snapshot
 	Fleet    *nodegroup.Fleet
 	expander.Facts
-	Now  time.Time
-	Seed uint64
+	// Refusals are the provider's words to pods that ask for a group that it cannot create.
+	Refusals map[types.UID]string
+	Now      time.Time
+	Seed     uint64
 }
 
 // Plan says what to launch, and what becomes of each pod that may ask for a node.
@@ -107,7 +112,7 @@ func (p *Planner) Plan(ctx context.Context, in Input) (*Plan, error) {
 		return nil, err
 	}
 	r.solve(ctx)
-	r.describe(plan)
+	r.describe(plan, in.Refusals)
 	plan.GiveUp = r.giveUp(ctx)
 	// The filters cut their work short when the context ends.
 	return plan, ctx.Err()

@@ -97,12 +97,14 @@ func (r *run) layBase(now time.Time) {
 		r.base.fill(packingOrder(simple, r.base.hosts[0].node, level), nil, nil)
 	}
 	for _, c := range r.base.waiting(r.classes, anyClass) {
-		c.verdicts = make([]fit.Verdict, len(r.offers))
+		c.verdicts, c.unasked = make([]fit.Verdict, len(r.offers)), map[*offer]bool{}
 		for _, o := range r.offers {
 			if o.template != nil {
 				c.verdicts[o.index] = c.probe.Check(o.template)
 			}
-			if c.may(o) && (o.Backoff.Active(now) || now.Sub(o.Backoff.Since) < freshFailure) {
+			if c.may(o) && !o.Serves(c.pods[0].Pod) {
+				c.unasked[o] = true
+			} else if c.may(o) && (o.Backoff.Active(now) || now.Sub(o.Backoff.Since) < freshFailure) {
 				c.descending = true
 			}
 		}
@@ -120,7 +122,7 @@ func (r *run) available(o *offer) bool { return !r.shunned[o] && r.budget.refusa
 // have had their turn: a silent one could else come round again for ever. A pod
 // that was not on its way down, being gated or at a limit, starts from the top.
 func (r *run) mayOpen(l *layout, c *class, o *offer) bool {
-	if !c.may(o) || r.shunned[o] || o.closed != "" || r.deadEnds[o] && c.probe.Spreads() {
+	if !c.may(o) || c.unasked[o] || r.shunned[o] || o.closed != "" || r.deadEnds[o] && c.probe.Spreads() {
 		return false
 	}
 	failed := o.Backoff.Since

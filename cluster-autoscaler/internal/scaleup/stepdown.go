@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/expander"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 )
@@ -25,11 +26,9 @@ func (r *run) stepDown(to *offer, classes []*class) *StepDown {
 		preferred := o.Rank < to.Rank
 		if o.Group() != to.Group() {
 			preferred = r.Chain.Prefers(r.decision.Facts, o.Offering, to.Offering) ||
-				// Under prefer-spot, a smaller spot machine is a step down too.
-				r.Chain.Has(expander.PreferSpot) && o.Spot() && o.MilliCPU > to.MilliCPU && o.closed != "" &&
-					!r.Chain.Prefers(r.decision.Facts, to.Offering, o.Offering)
+				r.fellBack(o, to) && !r.Chain.Prefers(r.decision.Facts, to.Offering, o.Offering)
 		}
-		if !preferred || !o.Ranked() || !slices.ContainsFunc(classes, func(c *class) bool { return c.may(o) }) {
+		if !preferred || !o.Ranked() || !slices.ContainsFunc(classes, func(c *class) bool { return c.may(o) && !c.unasked[o] }) {
 			continue
 		}
 		if reason, detail := r.whyPassedOver(o, classes); reason != "" {
@@ -42,6 +41,13 @@ func (r *run) stepDown(to *offer, classes []*class) *StepDown {
 	return new(slices.MaxFunc(steps, func(a, b StepDown) int {
 		return cmp.Or(a.From.Backoff.Since.Compare(b.From.Backoff.Since), cmp.Compare(a.From.Rank, b.From.Rank))
 	}))
+}
+
+// fellBack finds the steps down that no order shows: to a smaller spot machine
+// under prefer-spot, and from one auto-provisioned group to another.
+func (r *run) fellBack(from, to *offer) bool {
+	provisioned := from.Member.Origin != cloud.Supplied && to.Member.Origin != cloud.Supplied
+	return from.closed != "" && (provisioned || r.Chain.Has(expander.PreferSpot) && from.Spot() && from.MilliCPU > to.MilliCPU)
 }
 
 func (r *run) whyPassedOver(o *offer, classes []*class) (reason, detail string) {

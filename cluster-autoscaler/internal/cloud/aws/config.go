@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,34 +14,24 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	scalingtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
-	"gopkg.in/ini.v1"
 
+	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/userfile"
 )
 
 // Selection is which groups to manage.
 type Selection struct {
 	// fixed has the groups of --nodes, with their bounds.
-	fixed   map[string]bounds
+	fixed   map[string]cloud.Bounds
 	filters []scalingtypes.Filter
 }
 
-type bounds struct{ min, max int }
-
 // ParseSelection reads --nodes and --node-group-auto-discovery.
 func ParseSelection(nodes, discovery []string) (Selection, error) {
-	s := Selection{fixed: map[string]bounds{}}
-	for _, text := range nodes {
-		parts := append(strings.SplitN(strings.TrimSpace(text), ":", 3), "", "")
-		least, errMin := strconv.Atoi(parts[0])
-		most, errMax := strconv.Atoi(parts[1])
-		if errMin != nil || errMax != nil || least < 0 || most < least || parts[2] == "" {
-			return s, fmt.Errorf("--nodes=%s: give min:max:name with 0 <= min <= max, such as 0:10:workers", text)
-		}
-		if earlier, twice := s.fixed[parts[2]]; twice && earlier != (bounds{least, most}) {
-			return s, fmt.Errorf("--nodes names %s twice, with different bounds; keep one", parts[2])
-		}
-		s.fixed[parts[2]] = bounds{least, most}
+	fixed, err := cloud.ParseNodes(nodes, "0:10:workers", func(name string) (string, error) { return name, nil })
+	s := Selection{fixed: fixed}
+	if err != nil {
+		return s, err
 	}
 	// All rules narrow one search, as upstream's do. Adding them up would have a
 	// swapped image manage groups that the old one left alone.
@@ -86,13 +75,9 @@ func ReadEndpoints(path, region string) (map[string]Endpoint, error) {
 	if path == "" {
 		return nil, nil
 	}
-	text, err := userfile.Read(path)
+	file, err := userfile.ReadINI(path)
 	if err != nil {
 		return nil, err
-	}
-	file, err := ini.LoadSources(ini.LoadOptions{Insensitive: true, AllowBooleanKeys: true}, text)
-	if err != nil {
-		return nil, fmt.Errorf("%s is not an INI file: %w", path, err)
 	}
 	endpoints := map[string]Endpoint{}
 	var found userfile.Mistakes

@@ -14,6 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
 )
 
 func fileWith(t *testing.T, text string) string {
@@ -25,7 +27,7 @@ func fileWith(t *testing.T, text string) string {
 func TestParseSelection(t *testing.T) {
 	s, err := ParseSelection([]string{"1:10:a:b", "1:10:a:b"}, []string{"asg:tag=on,team=x", "asg:tag=team=y=z"})
 	require.NoError(t, err)
-	assert.Equal(t, map[string]bounds{"a:b": {1, 10}}, s.fixed)
+	assert.Equal(t, map[string]cloud.Bounds{"a:b": {Min: 1, Max: 10}}, s.fixed)
 	var filters []string
 	for _, filter := range s.filters {
 		filters = append(filters, fmt.Sprint(*filter.Name, filter.Values))

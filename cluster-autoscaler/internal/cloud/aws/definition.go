@@ -70,13 +70,13 @@ func (g *group) weights() (lightest, heaviest int) {
 func (p *Provider) define(ctx context.Context, g *group) (err error) {
 	if g.machines, err = p.machinesOf(ctx, g); errors.Is(err, errUndefined) || strings.HasPrefix(codeOf(err), "InvalidLaunchTemplate") {
 		// Its nodes must still be able to go.
-		p.warn("definition "+g.name, "Group %s is planned on its live nodes only: %v", g.name, err)
+		p.warnings.Add("definition "+g.name, "Group %s is planned on its live nodes only: %v", g.name, err)
 	} else if unlessDenied(err) != nil {
 		return err
 	}
 	if g.managed, err = p.nodegroupOf(ctx, g); unlessDenied(err) != nil {
 		// The tags and the live nodes still describe the group.
-		p.warn("nodegroup "+g.name, "Group %s is planned without its EKS labels and taints for now: %v", g.name, err)
+		p.warnings.Add("nodegroup "+g.name, "Group %s is planned without its EKS labels and taints for now: %v", g.name, err)
 	}
 	g.market, g.Options = g.marketOf(), p.optionsOf(g)
 	subnets, err := p.steer(ctx, g)
@@ -208,7 +208,7 @@ func (p *Provider) steer(ctx context.Context, g *group) (map[string]string, erro
 		obstacle = "it launches into capacity reservations, which a fleet would pass over"
 	}
 	if obstacle != "" {
-		p.warn("steer "+g.name+obstacle, "The tag %s has no effect on group %s: %s", fallbackTag, g.name, obstacle)
+		p.warnings.Add("steer "+g.name+obstacle, "The tag %s has no effect on group %s: %s", fallbackTag, g.name, obstacle)
 		return nil, nil
 	}
 	subnets, err := p.subnetsByZone(ctx, g)

@@ -69,7 +69,7 @@ func (p *Provider) launchFleet(ctx context.Context, g *group, offering cloud.Off
 
 func (p *Provider) fleetDenied(message string) error {
 	p.deny(createFleet, "", unsteered+" (it also needs ec2:RunInstances, ec2:CreateTags and iam:PassRole)")
-	return tryAgain(fmt.Errorf("%s is denied: %s", createFleet, message))
+	return cloud.TryAgain(fmt.Errorf("%s is denied: %s", createFleet, message))
 }
 
 func (g *group) fleetRequest(offering cloud.Offering, n int) *ec2.CreateFleetInput {

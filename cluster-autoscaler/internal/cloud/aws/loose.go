@@ -73,7 +73,7 @@ func (p *Provider) findLoose(ctx context.Context, groups []*group) error {
 		// What we knew of an instance before it joined must not outlast a detach.
 		for _, member := range g.asg.Instances {
 			delete(p.recent, aws.ToString(member.InstanceId))
-			p.formerMembers.forget(aws.ToString(member.InstanceId))
+			p.formerMembers.Forget(aws.ToString(member.InstanceId))
 		}
 		for id, loose := range p.recent {
 			if loose.group == g.name && !seen[id] && !g.has(id) {
@@ -129,7 +129,7 @@ func (p *Provider) wasMember(ctx context.Context, g *group, id string, launched 
 	if p.clock.Since(launched) > history {
 		return true, nil
 	}
-	return p.formerMembers.get(p.clock.Now(), id, recheck, func() (former bool, err error) {
+	return p.formerMembers.Get(p.clock.Now(), id, recheck, func() (former bool, err error) {
 		err = p.eachActivity(ctx, g.name, launched.Add(-clockSlack), func(activity scalingtypes.Activity) {
 			description := aws.ToString(activity.Description)
 			former = former || strings.HasPrefix(description, "Detaching") && instanceIDPattern.FindString(description) == id

@@ -98,7 +98,7 @@ func (p *Provider) refreshPrices(ctx context.Context, groups []*group) {
 		defer close(done)
 		for _, err := range []error{p.readSpotPrices(ctx, wanted[true]), p.readOnDemandPrices(ctx, wanted[false])} {
 			if unlessDenied(err) != nil && ctx.Err() == nil {
-				p.warn("prices", "Some prices are unknown for now: %v", err)
+				p.warnings.Add("prices", "Some prices are unknown for now: %v", err)
 			}
 		}
 		book.mu.Lock()

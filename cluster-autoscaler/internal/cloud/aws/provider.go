@@ -25,6 +25,7 @@ const (
 	// callTimeout bounds one call with all its retries. An instant fleet answers
 	// only once it has launched, so it gets longer.
 	callTimeout, fleetTimeout = 15 * time.Second, time.Minute
+	day                       = 24 * time.Hour
 )
 
 // PoolLabels name a node's pool or place on AWS, and don't make groups dissimilar.
@@ -54,18 +55,19 @@ type Provider struct {
 	eks     *eks.Client
 	pricing *pricing.Client
 
-	launchSpecs  memo[launchSpec]
-	images       memo[ec2types.Image]
-	matches      memo[[]string]
-	subnetZones  memo[map[string]string]
-	nodegroups   memo[*ekstypes.Nodegroup]
-	machineTypes memo[map[string]ec2types.InstanceTypeInfo]
+	launchSpecs  cloud.Memo[launchSpec]
+	images       cloud.Memo[ec2types.Image]
+	matches      cloud.Memo[[]string]
+	subnetZones  cloud.Memo[map[string]string]
+	nodegroups   cloud.Memo[*ekstypes.Nodegroup]
+	machineTypes cloud.Memo[map[string]ec2types.InstanceTypeInfo]
 	// formerMembers says whether an instance has ever been in its group.
-	formerMembers memo[bool]
+	formerMembers cloud.Memo[bool]
 	prices        priceBook
+	warnings      cloud.Warnings
 
-	mu sync.Mutex
-	notices
+	mu       sync.Mutex
+	deniedAt map[string]time.Time
 	listing
 	// requests has, by group, since when failed activities concern its unfilled target.
 	requests map[string]time.Time

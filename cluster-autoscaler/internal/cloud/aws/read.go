@@ -70,7 +70,7 @@ func (p *Provider) Read(ctx context.Context, _ []*v1.Node) (cloud.State, error) 
 		}
 		state.Groups = append(state.Groups, read)
 	}
-	state.Warnings = p.takeWarnings()
+	state.Warnings = p.warnings.Take()
 	return state, nil
 }
 
@@ -141,7 +141,7 @@ func (p *Provider) readAll(ctx context.Context) ([]*group, error) {
 	p.inspect(ctx, groups)
 	for name, b := range p.settings.fixed {
 		if _, exists := found[name]; !exists {
-			groups = append(groups, &group{name: name, Group: cloud.Group{ID: name, Min: b.min, Max: b.max, Err: errNoGroup}})
+			groups = append(groups, &group{name: name, Group: cloud.Group{ID: name, Min: b.Min, Max: b.Max, Err: errNoGroup}})
 		}
 	}
 	return groups, nil

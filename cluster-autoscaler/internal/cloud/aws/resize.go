@@ -21,7 +21,7 @@ import (
 func (p *Provider) Launch(ctx context.Context, name, offering string, n int) error {
 	g, err := p.fresh(ctx, name)
 	if err != nil {
-		return tryAgain(err)
+		return cloud.TryAgain(err)
 	}
 	defer p.wrote()
 	lightest, _ := g.weights()
@@ -31,9 +31,9 @@ func (p *Provider) Launch(ctx context.Context, name, offering string, n int) err
 	}
 	switch i := slices.IndexFunc(g.Offerings, func(o cloud.Offering) bool { return o.ID == offering }); {
 	case i < 0:
-		return tryAgain(fmt.Errorf("the group no longer has the offering %s", offering))
+		return cloud.TryAgain(fmt.Errorf("the group no longer has the offering %s", offering))
 	case g.Target+n > g.Max:
-		return tryAgain(fmt.Errorf("the group has no room for %d more under its maximum", n))
+		return cloud.TryAgain(fmt.Errorf("the group has no room for %d more under its maximum", n))
 	case slices.ContainsFunc(g.asg.SuspendedProcesses, func(s scalingtypes.SuspendedProcess) bool { return aws.ToString(s.ProcessName) == "Launch" }):
 		return &cloud.Failure{Scope: cloud.ScopeGroup, Code: "LaunchSuspended", Message: "the group's Launch process is suspended"}
 	case g.steered:
@@ -46,12 +46,6 @@ func (p *Provider) Launch(ctx context.Context, name, offering string, n int) err
 		return launchError(err)
 	}
 	return nil
-}
-
-// tryAgain is for a launch that was never sent. It says nothing about stock, so
-// the pods should not step down.
-func tryAgain(err error) error {
-	return &cloud.Failure{Scope: cloud.ScopeThrottled, Code: cloud.CodeRefused, Message: err.Error()}
 }
 
 func (p *Provider) setDesired(ctx context.Context, g *group, desired int) error {
@@ -81,7 +75,7 @@ func (p *Provider) Withdraw(ctx context.Context, name string, n int) error {
 		return errors.New("the weights of the group's instances are unknown")
 	}
 	lightest, heaviest := g.weights()
-	desired := max(g.desired()-n*lightest, g.filled(), p.bounds(g).min)
+	desired := max(g.desired()-n*lightest, g.filled(), p.bounds(g).Min)
 	if desired >= g.desired() {
 		return nil
 	}

@@ -76,10 +76,10 @@ func (g *group) filled() (units int) {
 
 // bounds are in the units of the desired capacity. AWS enforces the group's own,
 // whatever --nodes says.
-func (p *Provider) bounds(g *group) bounds {
-	b := bounds{int(aws.ToInt32(g.asg.MinSize)), int(aws.ToInt32(g.asg.MaxSize))}
+func (p *Provider) bounds(g *group) cloud.Bounds {
+	b := cloud.Bounds{Min: int(aws.ToInt32(g.asg.MinSize)), Max: int(aws.ToInt32(g.asg.MaxSize))}
 	if fixed, ok := p.settings.fixed[g.name]; ok {
-		b = bounds{min(max(b.min, fixed.min), b.max), max(min(b.max, fixed.max), b.min)}
+		b = cloud.Bounds{Min: min(max(b.Min, fixed.Min), b.Max), Max: max(min(b.Max, fixed.Max), b.Min)}
 	}
 	return b
 }
@@ -98,12 +98,12 @@ func (p *Provider) measure(ctx context.Context, g *group) {
 		})
 	}
 	b, gap := p.bounds(g), g.desired()-g.filled()
-	g.Target, g.Min, g.Max = g.desired(), b.min, b.max
+	g.Target, g.Min, g.Max = g.desired(), b.Min, b.Max
 	if heaviest > 1 {
 		g.Target = g.Listed() + (max(0, gap)+lightest-1)/lightest
-		g.Max = g.Target + max(0, b.max-max(g.desired(), g.filled()))/lightest
-		if b.min > 0 {
-			g.Min = max(0, g.Target-max(0, g.desired()-b.min)/heaviest)
+		g.Max = g.Target + max(0, b.Max-max(g.desired(), g.filled()))/lightest
+		if b.Min > 0 {
+			g.Min = max(0, g.Target-max(0, g.desired()-b.Min)/heaviest)
 		}
 	}
 	for _, loose := range g.loose {

@@ -7,14 +7,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"ladder.local/cluster-autoscaler/internal/cloud"
-	"ladder.local/cluster-autoscaler/internal/userfile"
 )
 
 const (
@@ -38,7 +36,7 @@ func under(tags map[string]string, prefix string) iter.Seq2[string, string] {
 }
 
 func (p *Provider) badTag(g *group, key, value, want string) {
-	p.warn("tag "+g.name+key+value, "The tag %s=%q of group %s is ignored: give %s", key, value, g.name, want)
+	p.warnings.Add("tag "+g.name+key+value, "The tag %s=%q of group %s is ignored: give %s", key, value, g.name, want)
 }
 
 // effectOf takes Kubernetes's spelling and EKS's.
@@ -108,33 +106,10 @@ func (p *Provider) declaredResources(g *group) v1.ResourceList {
 
 func (p *Provider) optionsOf(g *group) *cloud.Options {
 	o := p.settings.Defaults
-	shares := map[string]*float64{"scaledownutilizationthreshold": &o.Utilization, "scaledowngpuutilizationthreshold": &o.GPUUtilization}
-	durations := map[string]*time.Duration{"scaledownunneededtime": &o.UnneededTime, "scaledownunreadytime": &o.UnreadyTime, "maxnodeprovisiontime": &o.ProvisionTime}
 	for key, text := range under(g.tags, optionTags) {
-		var want string
-		switch name := strings.ToLower(key); {
-		case shares[name] != nil:
-			if share, err := strconv.ParseFloat(text, 64); err == nil && share >= 0 && share <= 1 {
-				*shares[name] = share
-				continue
-			}
-			want = "a ratio from 0 to 1"
-		case durations[name] != nil:
-			if d, err := time.ParseDuration(text); err == nil && (d > 0 || d == 0 && durations[name] != &o.ProvisionTime) {
-				*durations[name] = d
-				continue
-			}
-			want = "a duration such as 10m"
-		case name == "ignoredaemonsetsutilization":
-			if ignore, err := strconv.ParseBool(text); err == nil {
-				o.IgnoreDaemonSets = ignore
-				continue
-			}
-			want = "true or false"
-		default:
-			want = "an option that exists" + userfile.DidYouMean(name, slices.Concat(slices.Sorted(maps.Keys(shares)), slices.Sorted(maps.Keys(durations))))
+		if want := o.Set(key, text); want != "" {
+			p.badTag(g, optionTags+key, text, want)
 		}
-		p.badTag(g, optionTags+key, text, want)
 	}
 	return &o
 }

@@ -1,4 +1,4 @@
-package aws
+package cloud
 
 import (
 	"maps"
@@ -6,14 +6,11 @@ import (
 	"time"
 )
 
-const (
-	// errorLifetime keeps a failing lookup from being made in every loop.
-	errorLifetime = 10 * time.Second
-	day           = 24 * time.Hour
-)
+// errorLifetime keeps a failing lookup from being made in every loop.
+const errorLifetime = 10 * time.Second
 
-// memo remembers lookups. When one fails, its last good answer stands.
-type memo[V any] struct {
+// Memo remembers lookups. When one fails, its last good answer stands.
+type Memo[V any] struct {
 	mu      sync.Mutex
 	entries map[string]entry[V]
 }
@@ -24,13 +21,15 @@ type entry[V any] struct {
 	expires time.Time
 }
 
-func (m *memo[V]) forget(key string) {
+// Forget makes the next Get fetch.
+func (m *Memo[V]) Forget(key string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.entries, key)
 }
 
-func (m *memo[V]) get(now time.Time, key string, lifetime time.Duration, fetch func() (V, error)) (V, error) {
+// Get returns what is remembered, or else fetches it.
+func (m *Memo[V]) Get(now time.Time, key string, lifetime time.Duration, fetch func() (V, error)) (V, error) {
 	m.mu.Lock()
 	last, known := m.entries[key]
 	m.mu.Unlock()
@@ -49,7 +48,7 @@ func (m *memo[V]) get(now time.Time, key string, lifetime time.Duration, fetch f
 	if m.entries == nil {
 		m.entries = map[string]entry[V]{}
 	}
-	maps.DeleteFunc(m.entries, func(_ string, e entry[V]) bool { return now.Sub(e.expires) > day })
+	maps.DeleteFunc(m.entries, func(_ string, e entry[V]) bool { return now.Sub(e.expires) > 24*time.Hour })
 	m.entries[key] = next
 	return next.value, next.err
 }

@@ -17,3 +17,15 @@ func (m *Metrics) WatchAWS() func(operation, status string, took time.Duration) 
 		calls.WithLabelValues(operation, m.bounded(status)).Observe(took.Seconds())
 	}
 }
+
+// WatchGCE adds the series of the gce provider, and returns what feeds it.
+func (m *Metrics) WatchGCE() func(resource, verb string) {
+	calls := series{promauto.With(m.own)}.counters("gce_request_count", "Requests to Compute Engine.", "resource", "verb")
+	return func(resource, verb string) { calls.WithLabelValues(resource, verb).Inc() }
+}
+
+// GroupCreated counts an auto-provisioned group.
+func (m *Metrics) GroupCreated() { m.groupsCreated.WithLabelValues(provisionedType).Inc() }
+
+// GroupDeleted counts the end of an auto-provisioned group.
+func (m *Metrics) GroupDeleted() { m.groupsDeleted.WithLabelValues(provisionedType).Inc() }

@@ -11,33 +11,6 @@ const denialLifetime = time.Hour
 
 var errDenied = errors.New("IAM does not allow it")
 
-// notices are what the operator has been told, or is about to be.
-type notices struct {
-	told     map[string]bool
-	untold   []string
-	deniedAt map[string]time.Time
-}
-
-// warn tells the operator something, once for each topic.
-func (p *Provider) warn(topic, format string, args ...any) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.told == nil {
-		p.told = map[string]bool{}
-	}
-	if !p.told[topic] {
-		p.told[topic], p.untold = true, append(p.untold, fmt.Sprintf(format, args...))
-	}
-}
-
-func (p *Provider) takeWarnings() []string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	warnings := p.untold
-	p.untold = nil
-	return warnings
-}
-
 func (p *Provider) isDenied(action string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -46,7 +19,7 @@ func (p *Provider) isDenied(action string) bool {
 }
 
 func (p *Provider) deny(action, resource, loss string) {
-	p.warn(action, "IAM denies %s, so %s", action, loss)
+	p.warnings.Add(action, "IAM denies %s, so %s", action, loss)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.deniedAt == nil {

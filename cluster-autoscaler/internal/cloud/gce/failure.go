@@ -1,0 +1,73 @@
+package gce
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+
+	"google.golang.org/api/googleapi"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+)
+
+const otherCode = "OTHER"
+
+// causes are tried in order. The reported codes are upstream's, since they label metrics.
+var causes = []struct {
+	// inCode and inMessage are parts of a folded code and message.
+	inCode, inMessage, reported string
+	scope                       cloud.Scope
+	shortage                    bool
+}{
+	{"ratelimitexceeded", "", "RATE_LIMIT_EXCEEDED", cloud.ScopeThrottled, false},
+	{"resourcenotready", "", "RESOURCE_NOT_READY", cloud.ScopeThrottled, false},
+	{"resourcepoolexhausted", "", "RESOURCE_POOL_EXHAUSTED", cloud.ScopeOffering, true},
+	{"insufficientcapacity", "", "INSUFFICIENT_CAPACITY", cloud.ScopeOffering, true},
+	{"quota", "", "QUOTA_EXCEEDED", cloud.ScopeQuota, true},
+	{"ipspaceexhausted", "", "IP_SPACE_EXHAUSTED", cloud.ScopeSubnet, false},
+	{"permissionserror", "", "PERMISSIONS_ERROR", cloud.ScopeGroup, false},
+	{"forbidden", "", "PERMISSIONS_ERROR", cloud.ScopeGroup, false},
+	{"conditionnotmet", "compute.vmexternalipaccess", "VM_EXTERNAL_IP_ACCESS_POLICY_CONSTRAINT", cloud.ScopeGroup, false},
+	{"conditionnotmet", "unsupportedtpuconfiguration", "UNSUPPORTED_TPU_CONFIGURATION", cloud.ScopeGroup, false},
+	{"", "reservation", "INVALID_RESERVATION", cloud.ScopeGroup, false},
+	{"conditionnotmet", "", otherCode, cloud.ScopeGroup, false},
+}
+
+// fold makes an operation's QUOTA_EXCEEDED and a request's quotaExceeded alike.
+func fold(text string) string {
+	return strings.NewReplacer("_", "", " ", "").Replace(strings.ToLower(text))
+}
+
+func classify(code, message string) *cloud.Failure {
+	for _, cause := range causes {
+		if strings.Contains(fold(code), cause.inCode) && strings.Contains(fold(message), cause.inMessage) {
+			return &cloud.Failure{Scope: cause.scope, Code: cause.reported, Message: message, OutOfResource: cause.shortage}
+		}
+	}
+	return &cloud.Failure{Code: otherCode, Message: strings.TrimPrefix(code+": "+message, ": ")}
+}
+
+// reasonOf is the API's own code for an error, if it gave one.
+func reasonOf(err error) string {
+	if reply, answered := errors.AsType[*googleapi.Error](err); answered && len(reply.Errors) > 0 {
+		return reply.Errors[0].Reason
+	}
+	return ""
+}
+
+func throttled(err error) bool {
+	return statusOf(err) == http.StatusTooManyRequests || strings.Contains(fold(reasonOf(err)), "ratelimitexceeded")
+}
+
+// launchError is a *cloud.Failure where Compute Engine has definitely said no.
+func launchError(err error) error {
+	reply, answered := errors.AsType[*googleapi.Error](err)
+	switch {
+	case !answered:
+		return err
+	case throttled(err):
+		return cloud.TryAgain(err)
+	default:
+		return classify(reasonOf(err), reply.Message)
+	}
+}

@@ -1,0 +1,131 @@
+package gce
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"google.golang.org/api/compute/v1"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+)
+
+// staleLabels describe the base's own pool and hardware, by prefix.
+var staleLabels = append([]string{
+	gke + "gke-nodepool", gke + "gke-preemptible", gke + "gke-cpu-scaling-level", gke + "gke-memory-gb-scaling-level", gke + "gke-local-ssd",
+	gke + "gke-gpu-", gke + "reservation-", gpuLabel, rawSSDLabel, cloud.GPUsByDRALabel,
+}, typeLabels...)
+
+// reconfigure gives a copy's kubelet the labels and reservations of its new
+// shape, in every place that sets or describes them.
+func reconfigure(properties *compute.InstanceProperties, m machine, s shape) error {
+	c, err := readNodeConfig(properties)
+	if err != nil {
+		return err
+	}
+	h := hardwareOf(properties, m)
+	labels, taints := c.labelsFor(s, h), c.taintsFor(s)
+	reserved := reservations(m, h.bootGiB, c.maxPods())
+	for name, amount := range c.reserved() {
+		if reserved[name] == "" {
+			reserved[name] = amount
+		}
+	}
+
+	c.setArg("--node-labels", labels, true)
+	c.setArg("--register-with-taints", taints, c.arg("--register-with-taints") != "")
+	// A flag beats the file, so it is set only where there is one already, or no file.
+	_, hasFile := c.items[kubeletItem]
+	c.setArg("--kube-reserved", joinPairs(reserved, ","), !hasFile || c.arg("--kube-reserved") != "")
+	for entry, value := range map[string]string{labelsEntry: labels, taintsEntry: taints} {
+		if c.env.get(entry) != "" {
+			c.env.find(entry).SetString(value)
+		}
+	}
+	if _, has := c.items[labelsItem]; has {
+		c.items[labelsItem] = labels
+	}
+	c.env.set(rawSSDEntry, "")
+	c.env.set("NODE_LOCAL_SSDS_EXT", "")
+	c.env.set(onSSDEntry, s.ownLabels()[ssdLabel])
+
+	maps.Copy(c.vars, map[string]string{"node_labels": labels, "node_taints": taints, "kube_reserved": joinPairs(reserved, ",")})
+	delete(c.vars, noBootDiskVar)
+	if delete(c.vars, ssdCountVar); s.LocalSSD {
+		c.vars[ssdCountVar] = strconv.FormatInt(m.ssds.count, 10)
+	}
+	maps.DeleteFunc(c.vars, func(_, value string) bool { return value == "" })
+	c.env.set(varsEntry, joinPairs(c.vars, ";"))
+
+	var dictionary yaml.Node
+	if err := dictionary.Encode(reserved); err != nil {
+		return err
+	}
+	c.kubelet.replace("kubeReserved", &dictionary)
+	return c.store(properties.Metadata)
+}
+
+func (c nodeConfig) labelsFor(s shape, h hardware) string {
+	// The description may list labels that something else sets, and only the kubelet's are sure.
+	labels := maps.Collect(pairs(c.env.get(labelsEntry)+","+c.kubeletLabels(), ","))
+	maps.DeleteFunc(labels, func(key, _ string) bool {
+		return slices.ContainsFunc(staleLabels, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	})
+	for key, value := range s.ownLabels() {
+		if labels[key] = value; value == "" {
+			delete(labels, key)
+		}
+	}
+	labels[bootDiskLabel] = h.bootDisk
+	return joinPairs(labels, ",")
+}
+
+func (c nodeConfig) taintsFor(s shape) string {
+	stale := []string{"", gpuResource, gke + "gke-preemptible"}
+	if !s.Spot {
+		stale = append(stale, spotLabel)
+	}
+	return strings.Join(slices.DeleteFunc(strings.Split(c.taints(), ","), func(taint string) bool {
+		key, _, _ := strings.Cut(strings.ReplaceAll(taint, ":", "="), "=")
+		return slices.Contains(stale, strings.TrimSpace(key))
+	}), ",")
+}
+
+// setArg replaces a flag of the kubelet's, if wanted, and removes it for no value.
+func (c nodeConfig) setArg(name, value string, wanted bool) {
+	if !wanted {
+		return
+	}
+	home := testArgsEntry
+	if c.env.get(argsEntry) != "" {
+		home = argsEntry
+	}
+	for _, entry := range []string{argsEntry, testArgsEntry} {
+		_, words := cutFlag(c.env.get(entry), name)
+		if entry == home && value != "" {
+			words = append(words, name+"="+value)
+		}
+		c.env.set(entry, strings.Join(words, " "))
+	}
+}
+
+func (c nodeConfig) store(metadata *compute.Metadata) error {
+	for item, d := range map[string]document{kubeEnvItem: c.env, kubeletItem: c.kubelet} {
+		text, err := yaml.Marshal(d.Node)
+		if err != nil {
+			return fmt.Errorf("encoding %s: %w", item, err)
+		}
+		c.items[item] = string(text)
+	}
+	if !slices.ContainsFunc(metadata.Items, func(item *compute.MetadataItems) bool { return item.Key == kubeEnvItem }) {
+		metadata.Items = append(metadata.Items, &compute.MetadataItems{Key: kubeEnvItem})
+	}
+	metadata.Fingerprint = ""
+	for _, item := range metadata.Items {
+		item.Value = new(c.items[item.Key])
+	}
+	return nil
+}

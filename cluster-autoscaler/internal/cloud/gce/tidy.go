@@ -1,0 +1,144 @@
+package gce
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"google.golang.org/api/compute/v1"
+	"k8s.io/klog/v2"
+)
+
+const (
+	defaultEmptyTime = 10 * time.Minute
+	// crowdedEmptyTime has an empty group soon make way for one that pods need.
+	crowdedEmptyTime = 10 * time.Second
+)
+
+// overdue times a group's emptiness, and reports whether it has lasted long enough.
+func (p *Provider) overdue(r ref, empty bool) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !empty {
+		delete(p.emptySince, r)
+		return false
+	}
+	p.emptySince[r] = cmp.Or(p.emptySince[r], p.clock.Now())
+	limit := defaultEmptyTime
+	if rules := p.policy.rules; rules != nil && rules.DeleteAfter != nil {
+		limit = *rules.DeleteAfter
+	}
+	if p.crowded {
+		limit = min(limit, crowdedEmptyTime)
+	}
+	return p.clock.Since(p.emptySince[r]) >= limit
+}
+
+// leftoverTemplates finds our templates that have no group, as a crash can leave them.
+func (p *Provider) leftoverTemplates(ctx context.Context) (leftovers []ref) {
+	var records []record
+	owner := p.menu.owner
+	if err := p.unlessHung("templates", func() (err error) {
+		records, err = p.leftovers.Get(p.clock.Now(), string(owner), time.Minute, func() ([]record, error) { return p.ownTemplates(ctx, owner) })
+		return err
+	}); err != nil {
+		p.warnings.Add("templates", "Unused auto-provisioned templates are not deleted while they cannot be listed: %v", err)
+	}
+	for _, record := range records {
+		r := ref{p.project, record.Zone, record.Name}
+		_, fixed := p.settings.fixed[r]
+		if _, used := p.found.groups[r]; !used && !fixed && p.found.ownErr(r.project, r.zone) == nil {
+			leftovers = append(leftovers, r)
+		}
+	}
+	return leftovers
+}
+
+func (p *Provider) ownTemplates(ctx context.Context, owner owner) ([]record, error) {
+	return everything(ctx, p, templates, "list", func(ctx context.Context, token string) (*compute.InstanceTemplateList, error) {
+		return p.api.InstanceTemplates.List(p.project).Filter(owner.filter()).PageToken(token).Context(ctx).Do()
+	}, func(page *compute.InstanceTemplateList) (records []record, next string) {
+		for _, t := range page.Items {
+			if r, _ := parseRecord(t.Description, t.Name); owner.owns(r) {
+				records = append(records, r)
+			}
+		}
+		return records, page.NextPageToken
+	})
+}
+
+// Tidy implements cloud.Tidier. It deletes one of our groups that has stayed
+// empty, and then its template.
+func (p *Provider) Tidy(ctx context.Context, id string) error {
+	r, _ := parseLink(id)
+	// A launch may have had its turn since the read.
+	if !p.overdue(r, true) {
+		return nil
+	}
+	owner := p.currentPolicy().owner
+	switch g, err := p.fresh(ctx, id); {
+	case notFound(err):
+	case err != nil:
+		return err
+	case !owner.owns(g.record) || len(g.Instances) > 0 || g.mig.TargetSize+g.mig.TargetStoppedSize+g.mig.TargetSuspendedSize > 0:
+		// Deleting a group deletes its VMs.
+		p.overdue(r, false)
+		return nil
+	default:
+		if err := p.deleteGroup(ctx, r); err != nil {
+			return err
+		}
+	}
+	if err := p.deleteTemplate(ctx, r, owner); err != nil {
+		return err
+	}
+	p.overdue(r, false)
+	return nil
+}
+
+func (p *Provider) deleteGroup(ctx context.Context, r ref) error {
+	err := p.write(ctx, r.project, managers, "delete", func(ctx context.Context, requestID string) (*compute.Operation, error) {
+		return p.api.InstanceGroupManagers.Delete(r.project, r.zone, r.name).RequestId(requestID).Context(ctx).Do()
+	})
+	switch {
+	case err == nil:
+		klog.FromContext(ctx).Info("Deleted an empty group", "group", r.name, "zone", r.zone)
+		p.settings.Deleted()
+		return nil
+	case notFound(err):
+		return nil
+	case errors.Is(err, errUncertain):
+		// Landing late, it would take new VMs with it.
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		maps.DeleteFunc(p.doomed, func(_ ref, until time.Time) bool { return p.clock.Now().After(until) })
+		p.doomed[r] = p.clock.Now().Add(operationTimeout)
+	}
+	return fmt.Errorf("deleting group %s: %w", r.name, err)
+}
+
+func (p *Provider) deleteTemplate(ctx context.Context, r ref, owner owner) error {
+	defer p.leftovers.Forget(string(owner))
+	t, err := p.template(ctx, r.name)
+	if err == nil {
+		if record, _ := parseRecord(t.Description, r.name); !owner.owns(record) {
+			return nil
+		}
+		err = p.write(ctx, r.project, templates, "delete", func(ctx context.Context, requestID string) (*compute.Operation, error) {
+			return p.api.InstanceTemplates.Delete(r.project, r.name).RequestId(requestID).Context(ctx).Do()
+		})
+	}
+	switch {
+	case err == nil || notFound(err):
+		return nil
+	case strings.Contains(fold(reasonOf(err)), "resourceinuse"):
+		p.warnings.Add("in use "+r.name, "Instance template %s stays while something else uses it", r.name)
+		return nil
+	default:
+		return fmt.Errorf("deleting instance template %s: %w", r.name, err)
+	}
+}

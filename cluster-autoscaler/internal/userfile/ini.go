@@ -1,0 +1,20 @@
+package userfile
+
+import (
+	"fmt"
+
+	"gopkg.in/ini.v1"
+)
+
+// ReadINI reads a cloud's configuration file. Its names come back in lower case.
+func ReadINI(path string) (*ini.File, error) {
+	text, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := ini.LoadSources(ini.LoadOptions{Insensitive: true, AllowBooleanKeys: true, UnescapeValueDoubleQuotes: true}, text)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not an INI file: %w", path, err)
+	}
+	return file, nil
+}
