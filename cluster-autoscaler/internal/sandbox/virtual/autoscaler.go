@@ -20,9 +20,11 @@ import (
 	"ladder.local/cluster-autoscaler/internal/cli"
 	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/cloud/externalgrpc"
+	"ladder.local/cluster-autoscaler/internal/cloud/gce"
 	"ladder.local/cluster-autoscaler/internal/loop"
 	"ladder.local/cluster-autoscaler/internal/sandbox/awsemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
+	"ladder.local/cluster-autoscaler/internal/sandbox/gceemulator"
 )
 
 // process is the autoscaler, wired as in the binary.
@@ -38,21 +40,19 @@ var errDead = errors.New("the process was killed")
 
 // Start implements sandbox.Stage.
 func (c *Cluster) Start(ctx context.Context, emulated emulator.Emulated, flags []string) error {
-	if _, onAWS := emulated.(*awsemulator.Cloud); onAWS {
-		flags = append(slices.Clip(flags), "--cloud-provider=aws")
-	}
+	p := &process{exited: make(chan struct{})}
+	cloudFlags, connect := c.reach(p, emulated)
 	set := pflag.NewFlagSet("cluster-autoscaler", pflag.ContinueOnError)
 	config := cli.NewConfig(set)
-	if err := set.Parse(flags); err != nil {
+	if err := set.Parse(slices.Concat(flags, cloudFlags)); err != nil {
 		return err
 	}
 	autoscaler, err := config.Build(ctx, c.clock)
 	if err != nil {
 		return err
 	}
-	ctx, stop := context.WithCancel(ctx)
-	p := &process{handler: autoscaler.Handler(), stop: stop, exited: make(chan struct{})}
-	c.autoscaler = p
+	ctx, p.stop = context.WithCancel(ctx)
+	p.handler, c.autoscaler = autoscaler.Handler(), p
 	autoscaler.Decided = func(d *loop.Decision) {
 		if c.Decided != nil && !p.dead.Load() {
 			c.Decided(d)
@@ -60,7 +60,7 @@ func (c *Cluster) Start(ctx context.Context, emulated emulator.Emulated, flags [
 	}
 
 	client := c.newClient(Link{Lag: c.API.Lag, Intercept: p.throughAPI(c.API)})
-	provider, err := c.connect(p, autoscaler, emulated)
+	provider, err := connect(ctx, autoscaler)
 	if err != nil {
 		close(p.exited)
 		return err
@@ -76,14 +76,32 @@ func (c *Cluster) Start(ctx context.Context, emulated emulator.Emulated, flags [
 	return nil
 }
 
-func (c *Cluster) connect(p *process, autoscaler *cli.Autoscaler, emulated emulator.Emulated) (cloud.Provider, error) {
-	account, onAWS := emulated.(*awsemulator.Cloud)
-	if !onAWS {
-		conn := emulator.Conn{Server: emulator.Server{Cloud: emulated.(*emulator.Cloud)}, Intercept: p.throughCloud(c.Cloud)}
-		return externalgrpc.New(conn, externalgrpc.DefaultTimeout, autoscaler.GroupDefaults(), c.clock), nil
+type connector func(context.Context, *cli.Autoscaler) (cloud.Provider, error)
+
+// reach returns the flags and the provider that lead to the emulated cloud.
+func (c *Cluster) reach(p *process, emulated emulator.Emulated) (flags []string, connect connector) {
+	switch emulated := emulated.(type) {
+	case *awsemulator.Cloud:
+		return []string{"--cloud-provider=aws"}, func(_ context.Context, autoscaler *cli.Autoscaler) (cloud.Provider, error) {
+			return autoscaler.OpenAWS(emulated.Config(throughHTTP(p, c.AWS)))
+		}
+	case *gceemulator.Cloud:
+		return []string{"--cloud-provider=gce"}, func(ctx context.Context, autoscaler *cli.Autoscaler) (cloud.Provider, error) {
+			return autoscaler.OpenGCE(ctx, gce.Access{
+				Client: emulated.Client(throughHTTP(p, c.GCE)), Endpoint: "http://127.0.0.1:1" + gceemulator.APIPath,
+				Project: gceemulator.ProjectID, Zone: gceemulator.LocalZone,
+			})
+		}
+	default:
+		return nil, func(_ context.Context, autoscaler *cli.Autoscaler) (cloud.Provider, error) {
+			conn := emulator.Conn{Server: emulator.Server{Cloud: emulated.(*emulator.Cloud)}, Intercept: p.throughCloud(c.Cloud)}
+			return externalgrpc.New(conn, externalgrpc.DefaultTimeout, autoscaler.GroupDefaults(), c.clock), nil
+		}
 	}
-	next := c.AWS
-	return autoscaler.OpenAWS(account.Config(func(call awsemulator.Call, serve func() *http.Response) (*http.Response, error) {
+}
+
+func throughHTTP[Call any](p *process, next emulator.Interceptor[Call]) emulator.Interceptor[Call] {
+	return func(call Call, serve func() *http.Response) (*http.Response, error) {
 		switch {
 		case p.dead.Load():
 			return nil, errDead
@@ -92,7 +110,7 @@ func (c *Cluster) connect(p *process, autoscaler *cli.Autoscaler, emulated emula
 		default:
 			return next(call, serve)
 		}
-	}))
+	}
 }
 
 func (p *process) throughAPI(link Link) func(clienttesting.Action, Request) (runtime.Object, error) {

@@ -26,16 +26,18 @@ import (
 	"ladder.local/cluster-autoscaler/internal/fit"
 	"ladder.local/cluster-autoscaler/internal/loop"
 	"ladder.local/cluster-autoscaler/internal/sandbox/awsemulator"
+	"ladder.local/cluster-autoscaler/internal/sandbox/gceemulator"
 )
 
 // Cluster implements sandbox.Stage.
 type Cluster struct {
 	store
-	// API, Cloud and AWS, if set before Start, put faults between the autoscaler
-	// and its servers.
+	// API, Cloud, AWS and GCE, if set before Start, put faults between the
+	// autoscaler and its servers.
 	API   Link
 	Cloud grpc.UnaryServerInterceptor
 	AWS   awsemulator.Interceptor
+	GCE   gceemulator.Interceptor
 	// Decided, if set before Start, sees each of the autoscaler's decisions.
 	Decided func(*loop.Decision)
 
