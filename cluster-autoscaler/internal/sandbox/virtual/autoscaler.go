@@ -104,7 +104,8 @@ func throughHTTP[Call any](p *process, next emulator.Interceptor[Call]) emulator
 	return func(call Call, serve func() *http.Response) (*http.Response, error) {
 		switch {
 		case p.dead.Load():
-			return nil, errDead
+			// A refusal is not tried again, so the process is gone at once.
+			return emulator.Reply(func(w http.ResponseWriter) { http.Error(w, errDead.Error(), http.StatusBadRequest) }), nil
 		case next == nil:
 			return serve(), nil
 		default:
