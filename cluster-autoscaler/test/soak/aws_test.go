@@ -1,13 +1,9 @@
 package soak
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
-	"time"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -48,53 +44,18 @@ func newAWSWorld(seed uint64) *world {
 func (r *run) throughAWS(call awsemulator.Call, server func() *http.Response) (*http.Response, error) {
 	resizes := call.Action == "SetDesiredCapacity"
 	writes := resizes || slices.Contains([]string{"CreateFleet", "AttachInstances", "TerminateInstances", "TerminateInstanceInAutoScalingGroup"}, call.Action)
-	serve := func() (reply *http.Response) {
-		if !writes {
+	return r.throughHTTP(httpCall{
+		refusable: call, ctx: call.Context, action: call.Action, about: call.Form.Get("AutoScalingGroupName"), request: call.Form.Encode(),
+		writes: writes, races: resizes,
+	}, func() *http.Response {
+		if !resizes {
 			return server()
 		}
 		before := usageOf(r.emulator.View()).nodes
-		r.checkAround(func() { reply = server() }) //nolint:bodyclose // It is in memory.
-		if resizes && usageOf(r.emulator.View()).nodes < before {
+		reply := server()
+		if usageOf(r.emulator.View()).nodes < before {
 			r.tally.add(withdrawals, 1)
 		}
-		r.say(call.Action, "request", call.Form.Encode(), "status", strconv.Itoa(reply.StatusCode))
-		r.wrote()
 		return reply
-	}
-	if writes {
-		// The checks see the cloud as it was before the plan.
-		time.Sleep(time.Millisecond)
-	}
-	if !r.storming.Load() || r.faultRate == 0 {
-		return serve(), nil
-	}
-	dice, rate := r.dice(call.Action, call.Form.Get("AutoScalingGroupName")), r.faultRate
-	if !writes {
-		rate /= 4
-	}
-	// Setting the desired capacity races with the group, so it gets no delay.
-	if !resizes {
-		time.Sleep(time.Duration(dice.Int64N(int64(100 * time.Millisecond))))
-	}
-	if dice.Float64() >= rate {
-		return serve(), nil
-	}
-	r.tally.add(faults, 1)
-	switch fault := dice.IntN(5); {
-	case fault == 0:
-		return call.Broken(), nil
-	case fault == 1:
-		return call.Throttled(), nil
-	case fault == 2:
-		return nil, errors.Join(errors.New("read: connection reset by peer"), serve().Body.Close())
-	case fault == 3 && writes && !resizes:
-		// The call takes effect only after the caller has given up.
-		context.AfterFunc(call.Context, func() {
-			if time.Sleep(time.Second); r.ctx.Err() == nil {
-				_ = serve().Body.Close()
-			}
-		})
-	}
-	<-call.Context.Done()
-	return nil, call.Context.Err()
+	})
 }

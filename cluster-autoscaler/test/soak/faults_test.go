@@ -55,7 +55,11 @@ func (r *run) throughCloud(ctx context.Context, request any, info *grpc.UnarySer
 	}
 	writes := slices.Contains([]string{increase, decrease, remove}, method)
 	if deletion, ok := request.(*pb.Deletion); ok {
-		r.noteUnregistered(deletion)
+		var victims []string
+		for _, node := range deletion.GetNodes() {
+			victims = append(victims, node.GetProviderId())
+		}
+		r.noteUnregistered(victims)
 	}
 	serve := func(ctx context.Context) (reply any, err error) {
 		if !writes {
@@ -118,13 +122,13 @@ func (r *run) throughCloud(ctx context.Context, request any, info *grpc.UnarySer
 
 // noteUnregistered remembers the machines that had no node when their deletion
 // was sent. One that registers before the cloud acts on it is a documented race.
-func (r *run) noteUnregistered(deletion *pb.Deletion) {
+func (r *run) noteUnregistered(victims []string) {
 	nodes := r.nodes()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, victim := range deletion.GetNodes() {
-		if !slices.ContainsFunc(nodes, func(node v1.Node) bool { return node.Spec.ProviderID == victim.GetProviderId() }) {
-			r.unregistered = append(r.unregistered, path.Base(victim.GetProviderId()))
+	for _, victim := range victims {
+		if !slices.ContainsFunc(nodes, func(node v1.Node) bool { return node.Name == path.Base(victim) }) {
+			r.unregistered = append(r.unregistered, path.Base(victim))
 		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"ladder.local/cluster-autoscaler/internal/loop"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
+	"ladder.local/cluster-autoscaler/internal/sandbox/gceemulator"
 	"ladder.local/cluster-autoscaler/internal/scaledown"
 )
 
@@ -42,17 +43,20 @@ func (r *run) checkRequest(action clienttesting.Action) {
 
 // usage is the cloud's true state, summed the way that the limits are.
 type usage struct {
-	nodes, cores, joined, joinedRunning int
-	targets                             map[string]int
+	nodes, cores, joined, joinedRunning, provisioned int
+	targets                                          map[string]int
 }
 
 func usageOf(view emulator.View) (u usage) {
 	u.targets = map[string]int{}
 	for _, g := range view.Groups {
-		u.targets[g.Group] += g.Target
+		u.targets[rowKey(g)] += g.Target
 		cpus := g.Spec.Capacity[v1.ResourceCPU]
 		u.nodes, u.cores = u.nodes+g.Target, u.cores+g.Target*int(cpus.Value())
-		if g.Group <= "g1" {
+		if provisioned(g) {
+			u.provisioned += g.Target
+		}
+		if joined(g.Group) {
 			u.joined, u.joinedRunning = u.joined+g.Target, u.joinedRunning+g.Running
 		}
 	}
@@ -60,9 +64,8 @@ func usageOf(view emulator.View) (u usage) {
 }
 
 func (r *run) exceeds(u usage, group string) string {
-	joined := r.joinedMax > 0 && (group == "g0" || group == "g1")
 	switch {
-	case joined && u.joined > r.joinedMax:
+	case r.joinedMax > 0 && joined(group) && u.joined > r.joinedMax:
 		return "the node group's maximum"
 	case r.maxNodes > 0 && u.nodes > r.maxNodes:
 		return "--max-nodes-total"
@@ -98,6 +101,12 @@ func (r *run) checkAround(call func()) {
 			r.violate(2, "growing %s crossed its maximum", g.Name)
 		}
 	}
+	if after.provisioned > max(before.provisioned, r.maxProvisioned) {
+		r.violate(2, "a launch crossed the maxSize of auto-provisioning")
+	}
+	if view.Created.Groups > r.maxCreated {
+		r.violate(2, "a new group crossed --max-autoprovisioned-node-group-count")
+	}
 	removed := before.joinedRunning - after.joinedRunning - r.lostSince(began)
 	// A removal that had begun before an interruption cannot have allowed for it.
 	if removed > 0 && after.joinedRunning+r.lostSince(time.Now().Add(-2*time.Minute)) < r.joinedMin {
@@ -131,7 +140,7 @@ func (r *run) checkDecision(d *loop.Decision) {
 		r.plannedBlind = map[string]bool{}
 	}
 	for _, launch := range d.Up.Launches {
-		r.plannedBlind[launch.Offering.Member.ID] = unread.Len() > 0
+		r.plannedBlind[memberKey(launch.Offering.Member)] = unread.Len() > 0
 	}
 	r.mu.Unlock()
 	r.tally.add(launches, len(d.Up.Launches))
@@ -139,7 +148,9 @@ func (r *run) checkDecision(d *loop.Decision) {
 	if d.Down.Begin != nil {
 		r.tally.add(replacements, 1)
 	}
+	r.checkPromises()
 	if len(d.Up.Launches) > 0 {
+		r.checkRequests(d)
 		r.checkCredit(d)
 		r.checkPlacements(d)
 	}
@@ -166,8 +177,8 @@ func (r *run) checkCredit(d *loop.Decision) {
 				counted -= launch.Nodes
 			}
 		}
-		if !member.Unknown && counted < targets[member.ID] {
-			r.violate(4, "a plan counts %d of the %d instances of %s, and so launches twice", counted, targets[member.ID], member.ID)
+		if !member.Unknown && counted < targets[memberKey(member)] {
+			r.violate(4, "a plan counts %d of the %d instances of %s, and so launches twice", counted, targets[memberKey(member)], member.ID)
 		}
 	}
 }
@@ -179,14 +190,29 @@ func (r *run) loadOracle(snapshot *cluster.Snapshot) {
 	}
 }
 
-// addNewNode gives the oracle a node as the emulator would make it.
-func (r *run) addNewNode(spec emulator.Spec, name string) {
-	r.oracle.Nodes = append(r.oracle.Nodes, spec.Node(name))
+// addNewNode gives the oracle a node, with the pods that come with it.
+func (r *run) addNewNode(node *v1.Node) {
+	name := node.Name
+	r.oracle.Nodes = append(r.oracle.Nodes, node)
 	for _, object := range r.others {
 		if set, ok := object.(*appsv1.DaemonSet); ok {
 			r.oracle.Bind(&v1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name)}, Spec: set.Spec.Template.Spec}, name)
 		}
 	}
+}
+
+// newNode is the node that the emulator would make. Until its group exists there
+// is only the autoscaler's word for it, which checkPromises tests later.
+func newNode(rows []emulator.GroupView, o *nodegroup.Offering, name string) *v1.Node {
+	// Of a mixed group's types, the smallest is listed last.
+	for _, row := range slices.Backward(rows) {
+		if rowKey(row) == memberKey(o.Member) && (row.Spec.MachineType == "" || o.Offers(row.Spec.MachineType)) {
+			return row.Spec.Node(name)
+		}
+	}
+	node := o.Template.Node.DeepCopy()
+	node.Name, node.Labels[v1.LabelHostname] = name, name
+	return node
 }
 
 func (r *run) checkPlacements(d *loop.Decision) {
@@ -195,13 +221,7 @@ func (r *run) checkPlacements(d *loop.Decision) {
 	for _, p := range d.Up.Placements {
 		if strings.HasPrefix(p.Node, "new:") && !added.Has(p.Node) {
 			added.Insert(p.Node)
-			// Of a mixed group's types, the smallest is listed last.
-			for _, row := range slices.Backward(rows) {
-				if row.Group == p.Offering.Member.ID && (row.Spec.MachineType == "" || p.Offering.Offers(row.Spec.MachineType)) {
-					r.addNewNode(row.Spec, p.Node)
-					break
-				}
-			}
+			r.addNewNode(newNode(rows, p.Offering, p.Node))
 		}
 	}
 	for _, p := range d.Up.Placements {
@@ -242,15 +262,18 @@ func (r *run) checkEnd() {
 	targets := usageOf(view).targets
 	for _, g := range view.Groups {
 		// A minimum keeps an instance from being deleted, whatever became of it.
-		if g.Loose > 0 || g.Target > g.Running && targets[g.Group] > g.Spec.Min && g.Group != r.broken {
+		if g.Loose > 0 || g.Target > g.Running && targets[rowKey(g)] > g.Spec.Min && g.Group != r.broken {
 			r.violate(4, "%s leaks %d instances", g.Spec.Name, max(g.Loose, g.Target-g.Running))
 		}
 	}
 	for _, node := range nodes {
 		stranded := cluster.HasTaint(&node, cluster.DeletionTaint) || node.Annotations["ladder.local/drain"] != ""
-		if stranded || node.Spec.Unschedulable != r.cordoned.Has(node.Name) {
+		if stranded || node.Spec.Unschedulable != r.cordoned.Has(node.UID) {
 			r.violate(4, "node %s is left with taints %v and unschedulable=%t", node.Name, node.Spec.Taints, node.Spec.Unschedulable)
 		}
+	}
+	if project, onGCE := r.emulator.(*gceemulator.Cloud); onGCE {
+		r.checkLeftovers(project)
 	}
 	r.checkService(view, nodes)
 }
@@ -269,16 +292,24 @@ func (r *run) checkService(view emulator.View, nodes []v1.Node) {
 		if !slices.ContainsFunc(events.Items, func(e v1.Event) bool { return e.InvolvedObject.UID == pod.UID && e.Reason == "NotTriggerScaleUp" }) {
 			r.violate(5, "pod %s waits and was not told why", pod.Name)
 		}
+		if r.couldProvision(pod, view) {
+			r.violate(5, "pod %s waits although a group could be created for it", pod.Name)
+		}
 		for i, g := range view.Groups {
 			view.Groups[i].Target++
-			full := usageOf(view).targets[g.Group] > g.Spec.Max || r.exceeds(usageOf(view), g.Group) != ""
+			u := usageOf(view)
 			view.Groups[i].Target--
+			full := u.targets[g.Group] > g.Spec.Max
+			if selector := pod.Spec.NodeSelector; provisioned(g) {
+				full = u.provisioned > r.maxProvisioned || selector[familyLabel] == "" || (selector[spotLabel] != "") != g.Spec.Spot
+			}
+			full = full || r.exceeds(u, g.Group) != ""
 			// A zone that could not keep up with a spread is left closed on purpose.
 			if full || g.Group == r.broken || len(pod.Spec.TopologySpreadConstraints) > 0 && g.Target == 0 {
 				continue
 			}
 			r.loadOracle(snapshot)
-			if r.addNewNode(g.Spec, "one-more"); r.oracle.Refusal(r.ctx, pod, "one-more") == "" {
+			if r.addNewNode(g.Spec.Node("one-more")); r.oracle.Refusal(r.ctx, pod, "one-more") == "" {
 				r.violate(5, "pod %s waits although %s could serve it", pod.Name, g.Spec.Name)
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
@@ -25,6 +26,7 @@ import (
 	"ladder.local/cluster-autoscaler/internal/cluster"
 	"ladder.local/cluster-autoscaler/internal/sandbox/awsemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
+	"ladder.local/cluster-autoscaler/internal/sandbox/gceemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/kubelet"
 	"ladder.local/cluster-autoscaler/internal/sandbox/virtual"
 	"ladder.local/cluster-autoscaler/internal/testkit"
@@ -51,12 +53,14 @@ type run struct {
 	// crashIn counts down the autoscaler's writes until it is killed.
 	crashIn atomic.Int32
 	crashed chan struct{}
+	// promises wait for their groups to be created.
+	promises []promise
 
 	mu sync.Mutex
 	// violations has the rules that were broken.
 	violations []string
-	// cordoned has the nodes that a person cordoned.
-	cordoned sets.Set[string]
+	// cordoned has the nodes that a person cordoned. A name can outlive its node.
+	cordoned sets.Set[types.UID]
 	// unread has the groups that the running process has never been able to read.
 	unread sets.Set[string]
 	// plannedBlind has the groups whose last launch was planned while one was unread.
@@ -83,7 +87,7 @@ func simulate(t *testing.T, w *world, log io.Writer) (violations []string) {
 		if log != io.Discard {
 			ctx = klog.NewContext(ctx, textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log), textlogger.Verbosity(2))))
 		}
-		r := &run{world: w, t: t, ctx: ctx, cordoned: sets.New[string](), crashed: make(chan struct{}, 1)}
+		r := &run{world: w, t: t, ctx: ctx, cordoned: sets.New[types.UID](), crashed: make(chan struct{}, 1)}
 		r.setUp()
 		r.storm()
 		r.converge()
@@ -104,9 +108,12 @@ func (r *run) setUp() {
 	require.NoError(r.t, err)
 	r.kubelets, err = kubelet.Start(r.ctx, r.stage.Client(), clock.RealClock{})
 	require.NoError(r.t, err)
-	if r.aws != nil {
+	switch {
+	case r.aws != nil:
 		r.emulator, r.stage.AWS = awsemulator.New(*r.aws, r.kubelets, clock.RealClock{}), r.throughAWS
-	} else {
+	case r.gce != nil:
+		r.emulator, r.stage.GCE = gceemulator.New(*r.gce, r.kubelets, clock.RealClock{}), r.throughGCE
+	default:
 		r.emulator = emulator.New(r.groups, r.kubelets, clock.RealClock{})
 	}
 	r.stage.API, r.stage.Cloud, r.stage.Decided = virtual.Link{Intercept: r.throughAPI, Lag: r.lag}, r.throughCloud, r.checkDecision
@@ -180,13 +187,13 @@ func (r *run) storm() {
 	r.crashIn.Store(0)
 	r.storming.Store(false)
 	r.pass(time.Second)
-	for _, g := range r.groups {
-		r.change(g.Name, emulator.Changeable{Stock: new(1000), Duds: new(0), Throttle: new(0)})
+	for _, name := range r.disturbable() {
+		r.change(name, emulator.Changeable{Stock: new(1000), Duds: new(0), Throttle: new(0)})
 	}
 }
 
 func (r *run) disturb() {
-	group, n := pick(r.random, r.groups...).Name, r.random.IntN(3)
+	group, n := pick(r.random, r.disturbable()...), r.random.IntN(3)
 	switch r.random.IntN(14) {
 	case 0, 1, 2, 3:
 		r.scale(r.random.IntN(len(r.deployments)), pick(r.random, 0, 1, 3, 6, 10))
@@ -203,7 +210,7 @@ func (r *run) disturb() {
 		r.change(group, emulator.Changeable{Throttle: &n})
 	case 9:
 		r.say("interruption", "group", group)
-		if group <= "g1" {
+		if joined(group) {
 			r.mu.Lock()
 			r.interrupted = append(r.interrupted, time.Now())
 			r.mu.Unlock()
@@ -237,7 +244,7 @@ func (r *run) cordon() {
 		_, err := r.stage.Client().CoreV1().Nodes().Update(r.ctx, node, metav1.UpdateOptions{})
 		if err == nil {
 			r.say("cordon", "node", node.Name)
-			r.cordoned.Insert(node.Name)
+			r.cordoned.Insert(node.UID)
 		}
 		return err
 	})

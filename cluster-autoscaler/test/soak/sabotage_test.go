@@ -61,10 +61,24 @@ func rewriting[Reply any](method string, change func(Reply) error) func(*world) 
 	}
 }
 
+// provisioning has the large pods ask for groups of their own on GCE, and go in the end.
+func provisioning(deleteAfter string, mislead func(*world)) func(*world) {
+	return func(w *world) {
+		w.moveToGCE()
+		w.provision(4, 2, deleteAfter)
+		w.deployments[1].Spec.Template.Spec.NodeSelector = map[string]string{familyLabel: "c3-lssd"}
+		w.script = append(w.script, func(r *run) { r.scale(0, 0); r.scale(1, 0) })
+		mislead(w)
+	}
+}
+
 var sabotages = []struct {
 	name, caught string
 	apply        func(*world)
 }{
+	{"maxSize is too high", "rule 2: a launch crossed the maxSize", provisioning("1m", func(w *world) { w.maxProvisioned = 1 })},
+	{"the group count is too high", "rule 2: a new group crossed", provisioning("1m", func(w *world) { w.maxCreated = 0 })},
+	{"empty groups stay", "rule 4: the empty group", provisioning("24h", func(*world) {})},
 	{"the drain sees no pods", "rule 1: pod default/small", func(w *world) {
 		w.api.Intercept = func(action clienttesting.Action, serve virtual.Request) (runtime.Object, error) {
 			if list, ok := action.(clienttesting.ListAction); ok && !list.GetListRestrictions().Fields.Empty() {

@@ -25,9 +25,9 @@ const (
 	shortSeeds = 12
 	// enoughSeeds bring about everything that the tally counts.
 	enoughSeeds = 60
-	// awsCost is how much dearer a seed is through the AWS SDK. That provider
-	// runs so many times fewer.
-	awsCost = 5
+	// sdkCost is how much dearer a seed is through a cloud's SDK. Those providers
+	// run so many times fewer.
+	sdkCost = 5
 )
 
 func TestMain(m *testing.M) {
@@ -37,7 +37,8 @@ func TestMain(m *testing.M) {
 
 func TestRulesHoldUnderFaults(t *testing.T) {
 	t.Run("externalgrpc", func(t *testing.T) { soak(t, *seeds, newWorld) })
-	t.Run("aws", func(t *testing.T) { soak(t, (*seeds+awsCost-1)/awsCost, newAWSWorld) })
+	t.Run("aws", func(t *testing.T) { soak(t, (*seeds+sdkCost-1)/sdkCost, newAWSWorld) })
+	t.Run("gce", func(t *testing.T) { soak(t, (*seeds+sdkCost-1)/sdkCost, newGCEWorld) })
 }
 
 func soak(t *testing.T, count uint64, newWorld func(seed uint64) *world) {
@@ -48,7 +49,7 @@ func soak(t *testing.T, count uint64, newWorld func(seed uint64) *world) {
 	t.Cleanup(func() {
 		t.Logf("%d seeds: %s", count, total)
 		if count >= enoughSeeds {
-			assert.Empty(t, total.missing(newWorld(0).aws != nil), "the storm never brought these about")
+			assert.Empty(t, total.missing(newWorld(0)), "the storm never brought these about")
 		}
 	})
 	for worker := range min(workers, count) {

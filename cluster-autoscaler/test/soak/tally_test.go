@@ -18,9 +18,16 @@ const (
 	faults
 	// orphanings are crashes between a fleet and its attach, on AWS.
 	orphanings
+	// creations are of groups, and halfMade are crashes in the middle of creating
+	// or deleting one, on GCE.
+	creations
+	halfMade
 )
 
-var happenings = [...]string{"launches", "withdrawals", "removals", "drains", "replacements", "restarts", "failed calls", "crashes before attach"}
+var happenings = [...]string{
+	"launches", "withdrawals", "removals", "drains", "replacements", "restarts", "failed calls",
+	"crashes before attach", "groups created", "crashes in provisioning",
+}
 
 // tally shows that the rules held because they were kept, and not because
 // nothing happened.
@@ -32,9 +39,10 @@ func (t *tally) add(what happening, n int) {
 	}
 }
 
-func (t *tally) missing(aws bool) (names []string) {
+func (t *tally) missing(w *world) (names []string) {
+	impossible := map[happening]bool{orphanings: w.aws == nil, creations: w.gce == nil, halfMade: w.gce == nil}
 	for i, name := range happenings {
-		if t[i].Load() == 0 && (aws || happening(i) != orphanings) {
+		if t[i].Load() == 0 && !impossible[happening(i)] {
 			names = append(names, name)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 
 	"ladder.local/cluster-autoscaler/internal/sandbox/awsemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
+	"ladder.local/cluster-autoscaler/internal/sandbox/gceemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/virtual"
 	"ladder.local/cluster-autoscaler/internal/testkit"
 )
@@ -35,8 +36,9 @@ type world struct {
 	seed   uint64
 	random *rand.Rand
 	groups []emulator.Spec
-	// aws, if set, is the account that stands for the groups.
+	// aws or gce, if set, stands for the groups.
 	aws   *awsemulator.Account
+	gce   *gceemulator.Project
 	flags []string
 	files map[string]string
 
@@ -46,6 +48,10 @@ type world struct {
 	// The limits are zero where there is none. joined bounds the first two groups.
 	maxNodes, maxCores   int
 	joinedMin, joinedMax int
+	// maxProvisioned bounds the nodes of auto-provisioned groups, and maxCreated
+	// the groups. autoNames are those of them that the storm disturbs.
+	maxProvisioned, maxCreated int
+	autoNames                  []string
 	// broken names a group that never works, if there is one.
 	broken string
 
@@ -62,6 +68,17 @@ type world struct {
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
 func (w *world) chance(p float64) bool { return w.random.Float64() < p }
+
+// disturbable names the groups that the storm can hit.
+func (w *world) disturbable() (names []string) {
+	for _, g := range w.groups {
+		names = append(names, g.Name)
+	}
+	return append(names, w.autoNames...)
+}
+
+// joined reports whether a group is one of the first two.
+func joined(group string) bool { return group == "g0" || group == "g1" }
 
 func (w *world) flag(p float64, flag string) {
 	if w.chance(p) {

@@ -1,0 +1,73 @@
+package soak
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+// refusable calls know what a refusal looks like in their cloud.
+type refusable interface {
+	Broken() *http.Response
+	Throttled() *http.Response
+}
+
+// httpCall is a request to a cloud that is reached through its own SDK.
+type httpCall struct {
+	refusable
+	ctx                    context.Context
+	action, about, request string
+	// A call that races with the cloud, as setting a desired capacity does, gets no delay.
+	writes, races bool
+}
+
+func (r *run) throughHTTP(call httpCall, server func() *http.Response) (*http.Response, error) {
+	serve := func() (reply *http.Response) {
+		if !call.writes {
+			return server()
+		}
+		r.checkAround(func() { reply = server() }) //nolint:bodyclose // It is in memory.
+		r.say(call.action, "request", call.request, "status", strconv.Itoa(reply.StatusCode))
+		r.wrote()
+		return reply
+	}
+	if call.writes {
+		// The checks see the cloud as it was before the plan.
+		time.Sleep(time.Millisecond)
+	}
+	if !r.storming.Load() || r.faultRate == 0 {
+		return serve(), nil
+	}
+	dice, rate := r.dice(call.action, call.about), r.faultRate
+	if !call.writes {
+		rate /= 4
+	}
+	if !call.races {
+		time.Sleep(time.Duration(dice.Int64N(int64(100 * time.Millisecond))))
+	}
+	if dice.Float64() >= rate {
+		return serve(), nil
+	}
+	r.tally.add(faults, 1)
+	fault := dice.IntN(5)
+	r.say("fault", "in", call.action, "about", call.about, "kind", [...]string{"broken", "throttled", "lost reply", "late", "hung"}[fault])
+	switch {
+	case fault == 0:
+		return call.Broken(), nil
+	case fault == 1:
+		return call.Throttled(), nil
+	case fault == 2:
+		return nil, errors.Join(errors.New("read: connection reset by peer"), serve().Body.Close())
+	case fault == 3 && call.writes && !call.races:
+		// The call takes effect only after the caller has given up.
+		context.AfterFunc(call.ctx, func() {
+			if time.Sleep(time.Second); r.ctx.Err() == nil {
+				_ = serve().Body.Close()
+			}
+		})
+	}
+	<-call.ctx.Done()
+	return nil, call.ctx.Err()
+}

@@ -1,0 +1,112 @@
+package soak
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	compute "google.golang.org/api/compute/v1"
+	v1 "k8s.io/api/core/v1"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+	"ladder.local/cluster-autoscaler/internal/loop"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
+	"ladder.local/cluster-autoscaler/internal/sandbox/gceemulator"
+)
+
+const (
+	familyLabel, spotLabel = "cloud.google.com/machine-family", "cloud.google.com/gke-spot"
+	autoPrefix             = "auto/"
+	// smallestCPUs is the size of the smallest c3 machine, which fits any one pod.
+	smallestCPUs = 4
+)
+
+func provisioned(row emulator.GroupView) bool { return strings.HasPrefix(row.Spec.Name, autoPrefix) }
+
+// rowKey and memberKey name a group alike. Those that the autoscaler made may
+// have one name in several zones.
+func rowKey(row emulator.GroupView) string {
+	if provisioned(row) {
+		return path.Join(row.Spec.Zone, "instanceGroups", row.Group)
+	}
+	return row.Group
+}
+
+func memberKey(member *nodegroup.Member) string {
+	if _, key, _ := strings.Cut(member.ID, "/zones/"); member.Origin != cloud.Supplied {
+		return key
+	}
+	return path.Base(member.ID)
+}
+
+// promise is the pods that were planned onto one node of a group that did not exist.
+type promise struct {
+	group string
+	pods  []*v1.Pod
+}
+
+// checkRequests makes sure that each node of a group of our own is for a pod that
+// asked for such a node.
+func (r *run) checkRequests(d *loop.Decision) {
+	pods, offerings := map[string][]*v1.Pod{}, map[string]*nodegroup.Offering{}
+	for _, p := range d.Up.Placements {
+		if strings.HasPrefix(p.Node, "new:") && p.Offering.Member.Origin != cloud.Supplied {
+			pods[p.Node], offerings[p.Node] = append(pods[p.Node], p.Pod), p.Offering
+		}
+	}
+	for node, o := range offerings {
+		if !slices.ContainsFunc(pods[node], func(pod *v1.Pod) bool {
+			return pod.Spec.NodeSelector[familyLabel] != "" && (pod.Spec.NodeSelector[spotLabel] != "") == o.Spot()
+		}) {
+			r.violate(3, "a node of %s is only for pods that did not ask for it, such as %s", o, pods[node][0].Name)
+		}
+		if o.Member.Origin == cloud.Proposed {
+			r.promises = append(r.promises, promise{memberKey(o.Member), pods[node]})
+		}
+	}
+}
+
+// checkPromises holds rule 3 against the real node, as soon as its group exists.
+func (r *run) checkPromises() {
+	if len(r.promises) == 0 {
+		return
+	}
+	for _, row := range r.emulator.View().Groups {
+		r.promises = slices.DeleteFunc(r.promises, func(p promise) bool {
+			if p.group != rowKey(row) {
+				return false
+			}
+			r.oracle.Nodes, r.oracle.Pods = nil, nil
+			r.addNewNode(row.Spec.Node("promised"))
+			for _, pod := range p.pods {
+				r.checkPlace(pod, "promised")
+			}
+			return true
+		})
+	}
+}
+
+// checkLeftovers makes sure that whatever the autoscaler made is in use.
+func (r *run) checkLeftovers(project *gceemulator.Cloud) {
+	for _, row := range project.View().Groups {
+		if provisioned(row) && row.Target == 0 {
+			r.violate(4, "the empty group %s is left", row.Group)
+		}
+	}
+	groups := project.Groups()
+	for _, t := range project.Templates() {
+		supplied := slices.ContainsFunc(r.gce.Templates, func(own gceemulator.Template) bool { return own.Name == t.Name })
+		if !supplied && !slices.ContainsFunc(groups, func(g *compute.InstanceGroupManager) bool { return g.InstanceTemplate == t.SelfLink }) {
+			r.violate(4, "the unused template %s is left", t.Name)
+		}
+	}
+}
+
+// couldProvision reports whether the limits leave room for one more group, with
+// a node for a pod that asks.
+func (r *run) couldProvision(pod *v1.Pod, view emulator.View) bool {
+	u := usageOf(view)
+	u.nodes, u.cores, u.provisioned = u.nodes+1, u.cores+smallestCPUs, u.provisioned+1
+	return pod.Spec.NodeSelector[familyLabel] != "" && view.Created.Groups < r.maxCreated && u.provisioned <= r.maxProvisioned && r.exceeds(u, "") == ""
+}
