@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -199,7 +200,7 @@ func (t *Tracker) withdraw(ctx context.Context, j job) (int, error) {
 	if n <= 0 {
 		return 0, nil
 	}
-	// A call that returns an error may have worked, so the read decides.
+	// A call can fail and work, or succeed and do nothing, so the read decides.
 	callErr := t.provider.Withdraw(ctx, j.group, n)
 	after, err := t.provider.ReadSize(ctx, j.group)
 	if err != nil {
@@ -211,8 +212,8 @@ func (t *Tracker) withdraw(ctx context.Context, j job) (int, error) {
 		}
 		return n - surplus, nil
 	}
-	if callErr != nil && after.Target > before.Target-n {
-		return 0, callErr
+	if fell := before.Target - after.Target; fell < n {
+		return max(0, fell), cmp.Or(callErr, fmt.Errorf("the target went from %d to %d, not to %d", before.Target, after.Target, before.Target-n))
 	}
 	return n, nil
 }

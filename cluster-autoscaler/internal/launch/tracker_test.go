@@ -270,6 +270,19 @@ func TestWithdrawing(t *testing.T) {
 		assert.Equal(t, 1, r.after(2*time.Second).Upcoming)
 		assert.Equal(t, []string{"withdraw 2", "launch 1"}, r.calls)
 	})
+	run(t, "goes by the target, not by the call's success", launch.Settings{}, func(t *testing.T, r *rig) {
+		r.pool.Target, r.pool.Failure = 1, stockOut
+		r.onWithdraw = func() { r.pool.Target = 1 }
+		for range 20 {
+			r.after(0)
+		}
+		assert.Len(t, r.calls, 1, "it was tried again without a pause")
+		for range 5 {
+			r.after(2 * time.Second)
+		}
+		assert.Len(t, r.calls, 3)
+		assert.Equal(t, 1, r.after(0).Doubtful)
+	})
 	run(t, "stops at the minimum", launch.Settings{ForceFailed: true, ForceOverdue: true}, func(t *testing.T, r *rig) {
 		r.pool.Min, r.pool.Target = 1, 3
 		r.after(0)

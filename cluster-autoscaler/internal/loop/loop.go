@@ -24,8 +24,12 @@ import (
 	"ladder.local/cluster-autoscaler/internal/scaleup"
 )
 
-// pollInterval is how often the cloud is read while a launch is open.
-const pollInterval = 2 * time.Second
+const (
+	// pollInterval is how often the cloud is read while a launch is open.
+	pollInterval = 2 * time.Second
+	// shortestLoop keeps a fault that wakes the loop at once from flooding the cloud with reads.
+	shortestLoop = 100 * time.Millisecond
+)
 
 // Settings are the flags that shape the loop.
 type Settings struct {
@@ -106,6 +110,7 @@ func (l *Loop) Run(ctx context.Context) error {
 		}
 		l.Reporter.Took(report.PhaseLoop, l.Clock.Since(started))
 		l.wait(ctx)
+		l.Clock.Sleep(min(shortestLoop, l.ScanInterval) - l.Clock.Since(started))
 	}
 	return nil
 }
