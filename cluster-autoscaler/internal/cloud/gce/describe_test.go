@@ -1,0 +1,127 @@
+package gce
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/api/compute/v1"
+	v1 "k8s.io/api/core/v1"
+
+	"ladder.local/cluster-autoscaler/internal/sandbox/gceemulator"
+)
+
+func inGiB(list v1.ResourceList) float64 {
+	return float64(list.StorageEphemeral().Value()) / float64(gib)
+}
+
+func TestEveryC3AndC3DTypeWithLocalSSDs(t *testing.T) {
+	// By the number of disks: the file system's capacity, less a tenth and the reservation.
+	allocatable := map[int64]float64{1: 281.2, 2: 588.2, 4: 1227.4, 8: 2555.7, 16: 5254.6, 32: 10484}
+	types := map[string]int64{
+		"c3-standard-4-lssd": 1, "c3-standard-8-lssd": 2, "c3-standard-22-lssd": 4, "c3-standard-44-lssd": 8, "c3-standard-88-lssd": 16, "c3-standard-176-lssd": 32,
+		"c3d-standard-8-lssd": 1, "c3d-standard-16-lssd": 1, "c3d-standard-30-lssd": 2, "c3d-standard-60-lssd": 4,
+		"c3d-standard-90-lssd": 8, "c3d-standard-180-lssd": 16, "c3d-standard-360-lssd": 32,
+		"c3d-highmem-8-lssd": 1, "c3d-highmem-16-lssd": 1, "c3d-highmem-30-lssd": 2, "c3d-highmem-60-lssd": 4,
+		"c3d-highmem-90-lssd": 8, "c3d-highmem-180-lssd": 16, "c3d-highmem-360-lssd": 32,
+	}
+	require.Len(t, types, 20)
+	for name, disks := range types {
+		for source, hidden := range map[string]bool{"api": false, "table": true} {
+			t.Run(name+"/"+source, func(t *testing.T) {
+				// The count in kube-env is wrong, and must not be believed.
+				project := poolOf(gceemulator.Template{MachineType: name, LocalSSD: gceemulator.Ephemeral, AutoscalerVars: map[string]string{ssdCountVar: "3"}})
+				project.HideBundledSsds = hidden
+				inProject(t, project, func(r *rig) {
+					p := r.open()
+					m, err := p.machine(r.Context(), gceemulator.LocalZone, name)
+					require.NoError(r, err)
+					assert.Equal(r, ssds{disks, 375}, m.ssds)
+					node := r.look(p)["pool"].Offerings[0].Template
+					assert.InDelta(r, allocatable[disks], inGiB(node.Status.Allocatable), 0.1)
+					assert.Equal(r, "true", node.Labels[ssdLabel])
+				})
+			})
+		}
+	}
+}
+
+// assertForetold holds a template against the node that then registers.
+func assertForetold(t *testing.T, template, node *v1.Node) {
+	t.Helper()
+	assert.Subset(t, node.Labels, template.Labels)
+	assert.ElementsMatch(t, node.Spec.Taints, template.Spec.Taints)
+	require.Len(t, template.Status.Allocatable, len(node.Status.Allocatable))
+	for name, amount := range node.Status.Allocatable {
+		assert.InEpsilon(t, amount.AsApproximateFloat64(), template.Status.Allocatable.Name(name, "").AsApproximateFloat64(), 0.01, name)
+	}
+}
+
+func TestTemplatesForetellTheirNodes(t *testing.T) {
+	for name, template := range map[string]gceemulator.Template{
+		"plain":          {MachineType: "e2-standard-4", Labels: map[string]string{"team": "a"}, Taints: []string{"only=a:NoSchedule"}},
+		"custom":         {MachineType: "n2-custom-6-24576", DiskGB: 300, Spot: true},
+		"declared disks": {MachineType: "n2-standard-8", ScratchDisks: 2, LocalSSD: gceemulator.Ephemeral},
+		"raw disks":      {MachineType: "c3-standard-8-lssd", LocalSSD: gceemulator.Raw},
+		"unused disks":   {MachineType: "c3-standard-8-lssd"},
+		"attached GPU":   {MachineType: "n1-standard-4", GPUs: 2},
+		"bundled GPU":    {MachineType: "g2-standard-4"},
+		"nolssd":         {MachineType: "a3-ultragpu-8g-nolssd"},
+		"arm":            {MachineType: "c4a-standard-4-lssd", LocalSSD: gceemulator.Ephemeral},
+		"large disks":    {MachineType: "z3-highmem-8-highlssd", LocalSSD: gceemulator.Ephemeral},
+		"undescribed":    {MachineType: "n2-standard-4", Taints: []string{"only=a:NoSchedule"}, AutoscalerVars: map[string]string{"node_labels": "", "node_taints": "", "kube_reserved": ""}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inProject(t, poolOf(template), func(r *rig) {
+				p := r.open()
+				g := r.look(p)["pool"]
+				require.NoError(r, p.Launch(r.Context(), g.ID, g.ID, 1))
+				assertForetold(r.T, g.Offerings[0].Template, r.lastNode())
+			})
+		})
+	}
+}
+
+func described(t *testing.T, m machine, kubeEnv string, pricesFile string) description {
+	prices, err := LoadPrices(pricesFile)
+	require.NoError(t, err)
+	d, err := (&Provider{settings: Settings{Prices: prices}}).describe(&compute.InstanceTemplate{Properties: &compute.InstanceProperties{
+		Metadata: &compute.Metadata{Items: []*compute.MetadataItems{{Key: kubeEnvItem, Value: &kubeEnv}}},
+	}}, m, "europe-west4-a")
+	require.NoError(t, err)
+	return d
+}
+
+var c3 = machine{name: "c3-standard-4-lssd", cpus: 4, memoryMiB: 16384, ssds: ssds{1, 375}}
+
+func TestKubeEnv(t *testing.T) {
+	d := described(t, c3, "\ufeff# saved on Windows\r\nAUTOSCALER_ENV_VARS: >-\r\n  node_labels=a=b,"+resourceLabels+"dongle=3; node_taints=t=v:NoSchedule,broken;\r\n"+
+		"  kube_reserved=cpu=1,memory=1Gi;evictionHard=memory.available=1Gi,nodefs.available=50%;extended_resources=dongle=1,fpga=2;\r\n"+
+		"  autoscaling_options=scaledownunneededtime=1m,scaledownunredytime=1m\r\n", "")
+	node := d.offering.Template
+	assert.Subset(t, node.Labels, map[string]string{"a": "b", ssdLabel: "true", v1.LabelTopologyRegion: "europe-west4"})
+	assert.Equal(t, []v1.Taint{{Key: "t", Value: "v", Effect: v1.TaintEffectNoSchedule}}, node.Spec.Taints)
+	left := node.Status.Allocatable
+	assert.Equal(t, []int64{3, 3, 2}, []int64{left.Cpu().Value(), left.Name("dongle", "").Value(), left.Name("fpga", "").Value()})
+	assert.Equal(t, node.Status.Capacity.Memory().Value()-2*gib, left.Memory().Value())
+	assert.InDelta(t, 368.0/2, inGiB(left), 0.1)
+	assert.Equal(t, time.Minute, d.options.UnneededTime)
+	require.Len(t, d.doubts, 2)
+	assert.Contains(t, d.doubts[1], `did you mean "scaledownunreadytime"`)
+}
+
+func TestPrices(t *testing.T) {
+	bootDisk := 100 * 0.10 / 730
+	assert.InDelta(t, 0.242704+bootDisk, described(t, c3, "", "").offering.Price.Amount(), 1e-5, "the list price includes the disk")
+
+	path := filepath.Join(t.TempDir(), "prices.yaml")
+	require.NoError(t, os.WriteFile(path, []byte("version: v1\nmachineTypes: {C3-standard-4-lssd: {standard: '1', spot: 0.5}}"), 0o600))
+	assert.InDelta(t, 1+bootDisk, described(t, c3, "", path).offering.Price.Amount(), 1e-5)
+
+	require.NoError(t, os.WriteFile(path, []byte("version: v1\nfamilies: {c3: {core: {standard: 1}}}"), 0o600))
+	_, err := LoadPrices(path)
+	require.ErrorContains(t, err, "families.c3.core: give both prices")
+}
