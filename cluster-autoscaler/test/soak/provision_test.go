@@ -13,6 +13,7 @@ import (
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/gceemulator"
+	"ladder.local/cluster-autoscaler/internal/scaleup"
 )
 
 const (
@@ -51,7 +52,9 @@ type promise struct {
 func (r *run) checkRequests(d *loop.Decision) {
 	pods, offerings := map[string][]*v1.Pod{}, map[string]*nodegroup.Offering{}
 	for _, p := range d.Up.Placements {
-		if strings.HasPrefix(p.Node, "new:") && p.Offering.Member.Origin != cloud.Supplied {
+		// Any pod may use a node that is on its way already.
+		launched := slices.ContainsFunc(d.Up.Launches, func(l scaleup.Launch) bool { return slices.Contains(l.Pods, p.Pod) })
+		if launched && p.Offering.Member.Origin != cloud.Supplied {
 			pods[p.Node], offerings[p.Node] = append(pods[p.Node], p.Pod), p.Offering
 		}
 	}
