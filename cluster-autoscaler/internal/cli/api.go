@@ -49,12 +49,15 @@ func (s apiSettings) restConfig() (*rest.Config, error) {
 	return config, nil
 }
 
-func (s apiSettings) connect(ctx context.Context) (Clients, error) {
+func (s apiSettings) connect(ctx context.Context, readOnly bool) (Clients, error) {
 	config, err := s.restConfig()
 	if err != nil {
 		return Clients{}, err
 	}
 	config.QPS, config.Burst, config.ContentType = float32(s.qps), s.burst, s.contentType
+	if readOnly {
+		config.Wrap(onlyReads)
+	}
 	var clients Clients
 	for _, client := range []*kubernetes.Interface{&clients.Acting, &clients.Reporting, &clients.Electing} {
 		if *client, err = kubernetes.NewForConfig(config); err != nil {

@@ -66,7 +66,7 @@ func (c *Config) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	clients, err := c.api.connect(ctx)
+	clients, err := c.api.connect(ctx, c.loop.DryRun)
 	if err != nil {
 		return err
 	}

@@ -26,12 +26,13 @@ const instant = time.Millisecond
 type Config struct {
 	flags flagSet
 
-	address  string
-	api      apiSettings
-	election electionSettings
-	health   report.HealthLimits
-	report   report.Settings
-	perGroup bool
+	address              string
+	api                  apiSettings
+	election             electionSettings
+	health               report.HealthLimits
+	report               report.Settings
+	perGroup             bool
+	profiling, snapshots bool
 
 	provider, cloudConfig  string
 	fixedGroups, discovery []string
@@ -64,6 +65,7 @@ func NewConfig(set *pflag.FlagSet) *Config {
 	})
 	c := &Config{flags: flagSet{set}}
 	c.processFlags(c.flags)
+	c.inspectionFlags(c.flags)
 	c.providerFlags(c.flags)
 	c.fleetFlags(c.flags)
 	c.scaleUpFlags(c.flags)
@@ -76,7 +78,7 @@ func NewConfig(set *pflag.FlagSet) *Config {
 }
 
 func (c *Config) processFlags(f flagSet) {
-	f.StringVar(&c.address, "address", ":8085", "where to serve /metrics and /health-check")
+	f.StringVar(&c.address, "address", ":8085", "where to serve /metrics, /health-check and /explain")
 	f.StringVar(&c.api.kubeconfig, "kubeconfig", "", "kubeconfig file; without it or --kubernetes, the pod's own credentials are used")
 	f.StringVar(&c.api.url, "kubernetes", "", "URL of an API server that needs no credentials")
 	f.StringVar(&c.api.contentType, "kube-api-content-type", protobuf, "encoding of requests to the API server")
@@ -100,6 +102,12 @@ func (c *Config) processFlags(f flagSet) {
 	f.StringVar(&c.report.StatusName, "status-config-map-name", "cluster-autoscaler-status", "name of the status ConfigMap")
 	f.BoolVar(&c.report.RepeatEvents, "record-duplicated-events", false, "send an event again without waiting 5 minutes")
 	f.BoolVar(&c.perGroup, "emit-per-nodegroup-metrics", false, "add the metrics that are labelled by node group")
+}
+
+func (c *Config) inspectionFlags(f flagSet) {
+	f.BoolVar(&c.loop.DryRun, "dry-run", false, "plan and explain, and change nothing in the cluster or the cloud")
+	f.BoolVar(&c.profiling, "profiling", false, "serve /debug/pprof/")
+	f.BoolVar(&c.snapshots, "debugging-snapshot-enabled", false, "serve /snapshotz, which shows whole pods")
 }
 
 func (c *Config) fleetFlags(f flagSet) {

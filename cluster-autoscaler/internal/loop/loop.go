@@ -44,6 +44,8 @@ type Settings struct {
 	TimerLifetime time.Duration
 	// Provision lets a provider that can do so create groups.
 	Provision bool
+	// DryRun plans, and carries nothing out.
+	DryRun bool
 }
 
 // Loop ties the parts together.
