@@ -38,6 +38,10 @@ func Connect(ctx context.Context, path string) (Access, error) {
 		if err != nil {
 			return Access{}, fmt.Errorf("--cloud-config: %w", err)
 		}
+		if stray := file.Section("").KeyStrings(); len(stray) > 0 {
+			// Ignoring it could put us in the VM's own project.
+			return Access{}, fmt.Errorf("--cloud-config: %s: %s is in no section; put [global] above it", path, stray[0])
+		}
 		value = func(key string) string { return strings.TrimSpace(file.Section("global").Key(key).String()) }
 	}
 	a := Access{Project: value("project-id"), Zone: strings.ToLower(value("local-zone")), Endpoint: value("api-endpoint")}

@@ -125,6 +125,10 @@ func refit(properties *compute.InstanceProperties, m machine, s shape) {
 			disk.Interface = "NVME"
 		}
 		if params := disk.InitializeParams; params != nil {
+			if disk.Boot {
+				// The image's own size is unknown, and a kubelet does not start if it reserves more than it has.
+				params.DiskSizeGb = cmp.Or(params.DiskSizeGb, disk.DiskSizeGb, defaultBootGiB)
+			}
 			had := path.Base(params.DiskType)
 			if params.DiskType = diskTypeFor(m, had); params.DiskType != had {
 				params.ProvisionedIops, params.ProvisionedThroughput = 0, 0

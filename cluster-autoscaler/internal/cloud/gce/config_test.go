@@ -39,6 +39,13 @@ func TestSelection(t *testing.T) {
 	}
 }
 
+func TestSettingsOutsideASectionAreRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "gce.conf")
+	require.NoError(t, os.WriteFile(path, []byte("token-url = nil\n[global]\nproject-id = p\nlocal-zone = us-east1-b"), 0o600))
+	_, err := Connect(t.Context(), path)
+	require.ErrorContains(t, err, "token-url is in no section")
+}
+
 func TestTheMetadataServerIsAskedOnlyForWhatIsMissing(t *testing.T) {
 	var (
 		mu    sync.Mutex

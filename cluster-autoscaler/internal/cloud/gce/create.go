@@ -36,6 +36,10 @@ func (p *Provider) prepare(ctx context.Context, id string) (*group, error) {
 		return g, nil
 	}
 	if failure, definite := errors.AsType[*cloud.Failure](launchError(err)); definite && !notFound(err) && statusOf(err) < http.StatusInternalServerError {
+		if failure.Scope == cloud.ScopeQuota {
+			// A quota of groups or templates is no obstacle to the groups that exist.
+			failure.Scope = cloud.ScopeGroup
+		}
 		return nil, failure
 	}
 	return nil, cloud.TryAgain(err)
@@ -73,6 +77,11 @@ func (p *Provider) create(ctx context.Context, b *blueprint, owner owner) error 
 		klog.FromContext(ctx).Info("Created a group", "group", b.name, "zone", b.zone, "spot", b.Spot)
 		p.settings.Created()
 	case statusOf(err) != http.StatusConflict:
+		if lasting(err) {
+			// Every candidate is refused in turn, and their templates would fill the project's quota.
+			// If this fails too, the template goes as a leftover.
+			_ = p.deleteTemplate(ctx, b.ref, owner)
+		}
 		return fmt.Errorf("creating group %s: %w", b.name, err)
 	}
 	return nil

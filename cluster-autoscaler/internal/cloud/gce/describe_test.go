@@ -113,6 +113,18 @@ func TestKubeEnv(t *testing.T) {
 	assert.Contains(t, d.doubts[1], `did you mean "scaledownunreadytime"`)
 }
 
+func TestTheKubeletsOwnSettings(t *testing.T) {
+	const args = "KUBELET_ARGS: --max-pods=110 --kube-reserved=cpu=1 --system-reserved=cpu=500m --eviction-hard=nodefs.available<50% --max-pods=32\n"
+	node := described(t, c3, args+"NODE_LOCAL_SSDS_EPHEMERAL: 'true'", "").offering.Template
+	left := node.Status.Allocatable
+	assert.Equal(t, []int64{2500, 32}, []int64{left.Cpu().MilliValue(), left.Pods().Value()})
+	assert.InDelta(t, 368.0/2, inGiB(left), 0.1)
+	assert.NotContains(t, node.Labels, ssdLabel, "this kubelet sets no label")
+
+	left = described(t, c3, args+"AUTOSCALER_ENV_VARS: kube_reserved=cpu=1500m", "").offering.Template.Status.Allocatable
+	assert.EqualValues(t, 2500, left.Cpu().MilliValue(), "the description has both reservations")
+}
+
 func TestPrices(t *testing.T) {
 	bootDisk := 100 * 0.10 / 730
 	assert.InDelta(t, 0.242704+bootDisk, described(t, c3, "", "").offering.Price.Amount(), 1e-5, "the list price includes the disk")

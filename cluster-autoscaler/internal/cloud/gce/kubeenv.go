@@ -18,9 +18,15 @@ const (
 
 	varsEntry, argsEntry, testArgsEntry = "AUTOSCALER_ENV_VARS", "KUBELET_ARGS", "KUBELET_TEST_ARGS"
 	labelsEntry, taintsEntry            = "NODE_LABELS", "NODE_TAINTS"
-	onSSDEntry, rawSSDEntry             = "NODE_EPHEMERAL_STORAGE_LOCAL_SSD", "NODE_LOCAL_NVME_SSD_BLOCK_EXT"
 
 	ssdCountVar, noBootDiskVar = "ephemeral_storage_local_ssd_count", "BLOCK_EPH_STORAGE_BOOT_DISK"
+)
+
+// The entries that mount local SSDs as ephemeral storage, and those that put them to
+// another use. The first of each is Kubernetes' own, and the second is reported of GKE.
+var (
+	onSSDEntries  = []string{"NODE_LOCAL_SSDS_EPHEMERAL", "NODE_EPHEMERAL_STORAGE_LOCAL_SSD"}
+	rawSSDEntries = []string{"NODE_LOCAL_SSDS_EXT", "NODE_LOCAL_NVME_SSD_BLOCK_EXT"}
 )
 
 // nodeConfig is what a template's metadata says about its nodes. Only vars is
@@ -88,18 +94,29 @@ func (c nodeConfig) taints() string {
 	return cmp.Or(c.vars["node_taints"], c.env.get(taintsEntry), c.arg("--register-with-taints"))
 }
 
-func (c nodeConfig) reserved() map[string]string {
-	if text := cmp.Or(c.vars["kube_reserved"], c.arg("--kube-reserved")); text != "" {
-		return maps.Collect(pairs(text, ","))
+// setting reads one of the kubelet's maps: its description, or else the flag, or else the file.
+func (c nodeConfig) setting(described, flag, field string) map[string]string {
+	if text := cmp.Or(described, c.arg(flag)); text != "" {
+		return maps.Collect(pairs(strings.ReplaceAll(text, "<", "="), ","))
 	}
-	return c.kubelet.dictionary("kubeReserved")
+	return c.kubelet.dictionary(field)
+}
+
+func (c nodeConfig) reserved() map[string]string {
+	return c.setting(c.vars["kube_reserved"], "--kube-reserved", "kubeReserved")
+}
+
+// systemReserved is nil where the description differs from the kubelet's own
+// reservation, since it may then be the sum of the two.
+func (c nodeConfig) systemReserved() map[string]string {
+	if !maps.Equal(c.reserved(), c.setting("", "--kube-reserved", "kubeReserved")) {
+		return nil
+	}
+	return c.setting("", "--system-reserved", "systemReserved")
 }
 
 func (c nodeConfig) eviction() map[string]string {
-	if text := c.vars["evictionHard"]; text != "" {
-		return maps.Collect(pairs(strings.ReplaceAll(text, "<", "="), ","))
-	}
-	return c.kubelet.dictionary("evictionHard")
+	return c.setting(c.vars["evictionHard"], "--eviction-hard", "evictionHard")
 }
 
 // pairs splits a list of name=value, each on its first "=".
@@ -151,6 +168,14 @@ func (d document) find(key string) *yaml.Node {
 }
 
 func (d document) get(key string) string { return strings.TrimSpace(d.find(key).Value) }
+
+// first is the first value that any of the keys has.
+func (d document) first(keys ...string) (value string) {
+	for _, key := range keys {
+		value = cmp.Or(value, d.get(key))
+	}
+	return value
+}
 
 func (d document) dictionary(key string) (values map[string]string) {
 	if node := d.find(key); node.Kind != yaml.MappingNode || node.Decode(&values) != nil {

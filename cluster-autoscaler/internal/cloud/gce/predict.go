@@ -52,8 +52,8 @@ func (n *predictor) node(zone string) *v1.Node {
 	}
 	if disks := n.ephemeralSSDs(); disks.count > 0 {
 		capacity[v1.ResourceEphemeralStorage] = *resource.NewQuantity(image.onSSDs(disks), resource.BinarySI)
-		// Where the kubelet's labels can be seen, they decide.
-		if n.kubeletLabels() == "" || maps.Collect(pairs(n.kubeletLabels(), ","))[ssdLabel] == "true" {
+		// Where the kubelet's settings can be seen, they decide.
+		if n.env.get(argsEntry)+n.kubeletLabels() == "" || maps.Collect(pairs(n.kubeletLabels(), ","))[ssdLabel] == "true" {
 			node.Labels[ssdLabel] = "true"
 		}
 	} else if n.vars[noBootDiskVar] != "true" {
@@ -77,7 +77,8 @@ func nvidia(accelerators map[string]int64) (sum int64) {
 }
 
 func (c nodeConfig) maxPods() int64 {
-	if n, err := strconv.ParseInt(cmp.Or(c.arg("--max-pods"), c.kubelet.get("maxPods")), 10, 32); err == nil && n > 0 {
+	flags := strings.Split(c.arg("--max-pods"), ",")
+	if n, err := strconv.ParseInt(cmp.Or(flags[len(flags)-1], c.kubelet.get("maxPods")), 10, 32); err == nil && n > 0 {
 		return n
 	}
 	return defaultMaxPods
@@ -87,7 +88,7 @@ func (c nodeConfig) maxPods() int64 {
 func (n *predictor) ephemeralSSDs() ssds {
 	labels := n.labels()
 	count, err := strconv.ParseInt(n.vars[ssdCountVar], 10, 32)
-	mounted := count > 0 || strings.EqualFold(n.env.get(onSSDEntry), "true") || labels[ssdLabel] == "true"
+	mounted := count > 0 || strings.EqualFold(n.env.first(onSSDEntries...), "true") || labels[ssdLabel] == "true"
 	if n.ssds.count == 0 {
 		if count > n.scratch {
 			n.doubt(ssdCountVar, n.vars[ssdCountVar], fmt.Sprintf("at most its %d local SSDs", n.scratch))
@@ -99,7 +100,7 @@ func (n *predictor) ephemeralSSDs() ssds {
 	}
 	// An -lssd type is bought for its disks. They are left out only where the
 	// template says so, or shows a kubelet that is set up without them.
-	unmounted := err == nil || n.env.get(onSSDEntry)+n.env.get(rawSSDEntry)+n.env.get(argsEntry) != "" || labels[rawSSDLabel] == "true"
+	unmounted := err == nil || n.env.first(onSSDEntries...)+n.env.first(rawSSDEntries...)+n.env.get(argsEntry) != "" || labels[rawSSDLabel] == "true"
 	if mounted || !unmounted && strings.Contains(n.name, "lssd") {
 		return n.ssds
 	}
@@ -129,8 +130,8 @@ func (n *predictor) declared() v1.ResourceList {
 }
 
 func (n *predictor) allocatable(capacity v1.ResourceList) v1.ResourceList {
-	left, reserved := capacity.DeepCopy(), n.quantities(n.reserved())
-	if len(reserved) == 0 {
+	left, reserved, system := capacity.DeepCopy(), n.quantities(n.reserved()), n.quantities(n.systemReserved())
+	if len(reserved)+len(system) == 0 {
 		return left
 	}
 	take := func(name v1.ResourceName, amount resource.Quantity) {
@@ -142,6 +143,9 @@ func (n *predictor) allocatable(capacity v1.ResourceList) v1.ResourceList {
 		}
 	}
 	for name, amount := range reserved {
+		take(name, amount)
+	}
+	for name, amount := range system {
 		take(name, amount)
 	}
 	take(v1.ResourceMemory, n.margin("memory.available", capacity.Memory(), 100*mib))

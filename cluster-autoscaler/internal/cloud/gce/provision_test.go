@@ -127,6 +127,20 @@ func TestACrashAfterAnyWriteLeaksNothing(t *testing.T) {
 	}
 }
 
+func TestARefusedGroupLeavesNoTemplateAndStopsNoOther(t *testing.T) {
+	project := poolOf(plainBase)
+	project.Quotas = map[string]int{"INSTANCE_GROUP_MANAGERS": 1}
+	inProject(t, project, func(r *rig) {
+		p := r.provisioner("one")
+		g := r.proposal(p, smallC3)
+		var failure *cloud.Failure
+		require.ErrorAs(r, p.Launch(r.Context(), g.ID, g.ID, 1), &failure)
+		assert.Equal(r, "QUOTA_EXCEEDED", failure.Code)
+		assert.Equal(r, cloud.ScopeGroup, failure.Scope)
+		assert.Equal(r, []int{1, 1}, r.stock())
+	})
+}
+
 func TestOnlyOurOwnEmptyGroupsAreDeleted(t *testing.T) {
 	inProject(t, poolOf(plainBase), func(r *rig) {
 		p := r.provisioner("one")

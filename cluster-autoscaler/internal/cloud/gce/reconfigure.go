@@ -27,7 +27,8 @@ func reconfigure(properties *compute.InstanceProperties, m machine, s shape) err
 		return err
 	}
 	h := hardwareOf(properties, m)
-	labels, taints := c.labelsFor(s, h), c.taintsFor(s)
+	// The description may list labels that something else sets, and only the kubelet's are sure.
+	labels, taints := relabel(c.env.get(labelsEntry)+","+c.kubeletLabels(), s, h), retaint(c.taints(), s)
 	reserved := reservations(m, h.bootGiB, c.maxPods())
 	for name, amount := range c.reserved() {
 		if reserved[name] == "" {
@@ -35,22 +36,27 @@ func reconfigure(properties *compute.InstanceProperties, m machine, s shape) err
 		}
 	}
 
-	c.setArg("--node-labels", labels, true)
-	c.setArg("--register-with-taints", taints, c.arg("--register-with-taints") != "")
+	// Each list is edited by itself. A kubelet does not start with some of the labels
+	// that kube-labels may have, and descriptions leave out start-up taints.
+	c.setArg("--node-labels", relabel(c.arg("--node-labels"), s, h), true)
+	c.setArg("--register-with-taints", retaint(c.arg("--register-with-taints"), s), c.arg("--register-with-taints") != "")
 	// A flag beats the file, so it is set only where there is one already, or no file.
 	_, hasFile := c.items[kubeletItem]
 	c.setArg("--kube-reserved", joinPairs(reserved, ","), !hasFile || c.arg("--kube-reserved") != "")
-	for entry, value := range map[string]string{labelsEntry: labels, taintsEntry: taints} {
+	for entry, value := range map[string]string{labelsEntry: relabel(c.env.get(labelsEntry), s, h), taintsEntry: retaint(c.env.get(taintsEntry), s)} {
 		if c.env.get(entry) != "" {
 			c.env.find(entry).SetString(value)
 		}
 	}
-	if _, has := c.items[labelsItem]; has {
-		c.items[labelsItem] = labels
+	if text, has := c.items[labelsItem]; has {
+		c.items[labelsItem] = relabel(text, s, h)
 	}
-	c.env.set(rawSSDEntry, "")
-	c.env.set("NODE_LOCAL_SSDS_EXT", "")
-	c.env.set(onSSDEntry, s.ownLabels()[ssdLabel])
+	for _, entry := range rawSSDEntries {
+		c.env.set(entry, "")
+	}
+	for _, entry := range onSSDEntries {
+		c.env.set(entry, s.ownLabels()[ssdLabel])
+	}
 
 	maps.Copy(c.vars, map[string]string{"node_labels": labels, "node_taints": taints, "kube_reserved": joinPairs(reserved, ",")})
 	delete(c.vars, noBootDiskVar)
@@ -68,9 +74,8 @@ func reconfigure(properties *compute.InstanceProperties, m machine, s shape) err
 	return c.store(properties.Metadata)
 }
 
-func (c nodeConfig) labelsFor(s shape, h hardware) string {
-	// The description may list labels that something else sets, and only the kubelet's are sure.
-	labels := maps.Collect(pairs(c.env.get(labelsEntry)+","+c.kubeletLabels(), ","))
+func relabel(list string, s shape, h hardware) string {
+	labels := maps.Collect(pairs(list, ","))
 	maps.DeleteFunc(labels, func(key, _ string) bool {
 		return slices.ContainsFunc(staleLabels, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 	})
@@ -83,12 +88,12 @@ func (c nodeConfig) labelsFor(s shape, h hardware) string {
 	return joinPairs(labels, ",")
 }
 
-func (c nodeConfig) taintsFor(s shape) string {
+func retaint(list string, s shape) string {
 	stale := []string{"", gpuResource, gke + "gke-preemptible"}
 	if !s.Spot {
 		stale = append(stale, spotLabel)
 	}
-	return strings.Join(slices.DeleteFunc(strings.Split(c.taints(), ","), func(taint string) bool {
+	return strings.Join(slices.DeleteFunc(strings.Split(list, ","), func(taint string) bool {
 		key, _, _ := strings.Cut(strings.ReplaceAll(taint, ":", "="), "=")
 		return slices.Contains(stale, strings.TrimSpace(key))
 	}), ",")
@@ -114,6 +119,8 @@ func (c nodeConfig) setArg(name, value string, wanted bool) {
 
 func (c nodeConfig) store(metadata *compute.Metadata) error {
 	for item, d := range map[string]document{kubeEnvItem: c.env, kubeletItem: c.kubelet} {
+		// What starts with a brace is read as JSON, which our entries are not.
+		d.Style = 0
 		text, err := yaml.Marshal(d.Node)
 		if err != nil {
 			return fmt.Errorf("encoding %s: %w", item, err)
