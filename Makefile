@@ -14,8 +14,18 @@ SCENARIO ?= aws-spot-split
 SEEDS ?= 10000
 FIRST_SEED ?= 1
 GOLANGCI_LINT_VERSION := v2.15.0
+HELM_VERSION := v4.3.3
 
-PACKAGES := ./cluster-autoscaler/...
+# A clone without tags gives the commit, and a copy without git gives "dev".
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+ARCH ?= amd64
+# The chart's default image.
+IMAGE ?= ladder-cluster-autoscaler:$(shell awk '$$1 == "appVersion:" { print $$2 }' charts/cluster-autoscaler/Chart.yaml)
+BINDIR ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell go env GOBIN),$(firstword $(subst :, ,$(shell go env GOPATH)))/bin))
+
+PACKAGES := ./cluster-autoscaler/... ./hack/...
+PRODUCT := ./cluster-autoscaler/cmd/cluster-autoscaler
+STAMP := -X ladder.local/cluster-autoscaler/internal/cli.version=$(VERSION)
 KUBERNETES_VERSION := $(shell awk '$$1 == "k8s.io/kubernetes" { print $$2 }' hack/go.mod)
 KUBERNETES_STAMP := $(foreach package,k8s.io/component-base/version k8s.io/client-go/pkg/version,\
 	-X $(package).gitVersion=$(KUBERNETES_VERSION) -X $(package).gitMajor=1 \
@@ -26,8 +36,16 @@ PROGRAMS := etcd kube-apiserver kube-scheduler kube-controller-manager
 CONTROL_PLANE := $(foreach program,$(PROGRAMS),\
 	$(if $(and $(KUBEBUILDER_ASSETS),$(wildcard $(KUBEBUILDER_ASSETS)/$(program))),,bin/$(program)))
 LINTER := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+PINNED_HELM := bin/helm-$(HELM_VERSION)
+ifndef HELM
+HELM := $(if $(filter v4.%,$(shell helm version --short 2>/dev/null)),helm,$(PINNED_HELM))
+endif
+HELM_TO_BUILD := $(filter $(PINNED_HELM),$(HELM))
+# The tests run in their own directories.
+override HELM := $(if $(findstring /,$(HELM)),$(abspath $(HELM)),$(HELM))
+export HELM
 
-.PHONY: help build tools demo test race soak lint generate clean
+.PHONY: help build install image tools demo test race soak lint generate clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -36,7 +54,18 @@ help: ## List these commands
 
 build: ## Build bin/cluster-autoscaler
 	@echo "Building bin/cluster-autoscaler (about 7 minutes the first time on 2 cores, then seconds)"
-	@go build -o bin/cluster-autoscaler ./cluster-autoscaler/cmd/cluster-autoscaler
+	@go build -ldflags '$(STAMP)' -o bin/cluster-autoscaler $(PRODUCT)
+
+install: build ## Install cluster-autoscaler into PREFIX/bin, or else where go install would
+	install -d "$(DESTDIR)$(BINDIR)"
+	install -m 0755 bin/cluster-autoscaler "$(DESTDIR)$(BINDIR)/cluster-autoscaler"
+
+image: ## Write the image archive bin/cluster-autoscaler-ARCH.tar; ARCH=amd64 or arm64, IMAGE=repository:tag
+	$(if $(filter amd64 arm64,$(ARCH)),,$(error ARCH is "$(ARCH)"; use amd64 or arm64))
+	@echo "Building for linux/$(ARCH) (about 7 minutes the first time on 2 cores)"
+	@GOOS=linux GOARCH=$(ARCH) go build -buildvcs=false -ldflags '-s -w $(STAMP)' -o bin/linux-$(ARCH)/cluster-autoscaler $(PRODUCT)
+	@go run ./hack/image -binary bin/linux-$(ARCH)/cluster-autoscaler -tag "$(IMAGE)" -output bin/cluster-autoscaler-$(ARCH).tar
+	@echo "Wrote $(IMAGE) to bin/cluster-autoscaler-$(ARCH).tar"
 
 tools: $(CONTROL_PLANE) bin/kubectl ## Build the control plane and kubectl into bin/
 
@@ -45,7 +74,7 @@ demo: build $(CONTROL_PLANE) $(if $(filter-out 0,$(KEEP)),bin/kubectl) ## Play S
 	@go build -o bin/sandbox ./cluster-autoscaler/cmd/sandbox
 	@exec bin/sandbox $(if $(filter-out 0,$(KEEP)),--keep) "cluster-autoscaler/test/scenarios/$(SCENARIO).yaml"
 
-test: build $(CONTROL_PLANE) ## Run every test, those on the real control plane included
+test: build $(CONTROL_PLANE) $(HELM_TO_BUILD) ## Run every test, those on the real control plane included
 	go test -count=1 -timeout=30m $$(go list $(PACKAGES) | grep -v /test/e2e)
 	@# These get the machine to themselves, or a rollout may arrive in several batches.
 	go test -count=1 -timeout=30m ./cluster-autoscaler/test/e2e
@@ -81,3 +110,8 @@ $(LINTER):
 	@echo "Building $@ (about 2 minutes the first time)"
 	@GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 	@mv bin/golangci-lint $@
+
+$(PINNED_HELM):
+	@echo "Building $@ (a few minutes the first time; HELM=path names a Helm v4 of your own)"
+	@GOBIN="$(CURDIR)/bin" go install helm.sh/helm/v4/cmd/helm@$(HELM_VERSION)
+	@mv bin/helm $@
