@@ -20,7 +20,7 @@ import (
 // The metadata items and the kube-env keys that configure a node.
 const (
 	kubeEnvItem, kubeLabelsItem, kubeletConfigItem = "kube-env", "kube-labels", "kubelet-config"
-	kubeletArgsKey, ephemeralSSDKey                = "KUBELET_ARGS", "NODE_EPHEMERAL_STORAGE_LOCAL_SSD"
+	kubeletArgsKey, ephemeralSSDKey                = "KUBELET_ARGS", "NODE_LOCAL_SSDS_EPHEMERAL"
 	kubeletConfigKind                              = "KubeletConfiguration"
 )
 
