@@ -46,6 +46,19 @@ func TestWorkedExamples(t *testing.T) {
 	}
 }
 
+func TestThePlanExample(t *testing.T) {
+	text := page(t, "docs/explain.md")
+	assert.Contains(t, text, page(t, "cluster-autoscaler/test/plans/groups.yaml"))
+	match := regexp.MustCompile("(?s)\\$ cluster-autoscaler (plan [^\n]*)\n(.*?)```").FindStringSubmatch(text)
+	require.NotNil(t, match)
+	t.Chdir("plans")
+	command, out := cli.NewCommand(), &strings.Builder{}
+	command.SetArgs(strings.Fields(match[1]))
+	command.SetOut(out)
+	require.NoError(t, command.ExecuteContext(t.Context()))
+	assert.Equal(t, match[2], out.String())
+}
+
 func TestTheScenarioFormatExample(t *testing.T) {
 	match := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(page(t, "docs/testing.md"))
 	require.NotNil(t, match)
@@ -57,7 +70,11 @@ func TestTheScenarioFormatExample(t *testing.T) {
 func TestDocsNameOnlyWhatExists(t *testing.T) {
 	paths, err := filepath.Glob("../../docs/*.md")
 	require.NoError(t, err)
-	flags := cli.NewCommand().Flags()
+	root := cli.NewCommand()
+	flags := root.Flags()
+	for _, subcommand := range root.Commands() {
+		flags.AddFlagSet(subcommand.Flags())
+	}
 	for _, path := range append(paths, "../../README.md") {
 		text := page(t, strings.TrimPrefix(path, "../../"))
 		for _, match := range regexp.MustCompile("`--([a-z-]+)").FindAllStringSubmatch(text, -1) {

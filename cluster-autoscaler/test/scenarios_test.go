@@ -36,12 +36,15 @@ func TestAWrongOutcomeFailsTheScenario(t *testing.T) {
 	require.ErrorContains(t, play(t, s), "nodes in large: 0, want 2")
 }
 
-func play(t *testing.T, s *scenario.Scenario) (result error) {
+func play(t *testing.T, s *scenario.Scenario, prepare ...func(*virtual.Cluster)) (result error) {
 	synctest.Test(t, func(t *testing.T) {
 		logger := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(t.Output())))
 		ctx, cancel := context.WithCancel(klog.NewContext(t.Context(), logger))
 		stage, err := virtual.New(ctx, clock.RealClock{})
 		require.NoError(t, err)
+		for _, f := range prepare {
+			f(stage)
+		}
 		run, err := sandbox.NewRun(ctx, s, stage, clock.RealClock{}, t.TempDir(), t.Output())
 		require.NoError(t, err)
 		result = run.Play(ctx)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/pprof"
 	"slices"
 
 	"k8s.io/klog/v2"
@@ -15,12 +16,12 @@ import (
 	"ladder.local/cluster-autoscaler/internal/cluster"
 	"ladder.local/cluster-autoscaler/internal/drain"
 	"ladder.local/cluster-autoscaler/internal/expander"
+	"ladder.local/cluster-autoscaler/internal/explain"
 	"ladder.local/cluster-autoscaler/internal/fit"
 	"ladder.local/cluster-autoscaler/internal/launch"
 	"ladder.local/cluster-autoscaler/internal/loop"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 	"ladder.local/cluster-autoscaler/internal/report"
-	"ladder.local/cluster-autoscaler/internal/scaledown"
 	"ladder.local/cluster-autoscaler/internal/scaleup"
 )
 
@@ -35,6 +36,7 @@ type Autoscaler struct {
 	planner *scaleup.Planner
 	metrics *report.Metrics
 	health  *report.Health
+	explain *explain.Server
 }
 
 // Build checks the flags and reads the files that they name.
@@ -43,7 +45,8 @@ func (c *Config) Build(ctx context.Context, clk clock.Clock) (*Autoscaler, error
 		return nil, err
 	}
 	c.fleet.Taints.Startup = slices.Concat(c.fleet.Taints.Startup, c.oldStartup)
-	c.loop.Tolerance, c.remote.Clock = c.fleet.Tolerance, clk
+	c.loop.Tolerance, c.remote.Clock, c.metrics.Taints = c.fleet.Tolerance, clk, c.fleet.Taints
+	c.launch.DryRun, c.report.DryRun = c.loop.DryRun, c.loop.DryRun
 	c.shareShrinkSettings()
 	if c.provider == awsProvider {
 		c.balance.IgnoreLabels = slices.Concat(c.balance.IgnoreLabels, aws.PoolLabels)
@@ -70,7 +73,8 @@ func (c *Config) Build(ctx context.Context, clk clock.Clock) (*Autoscaler, error
 	return &Autoscaler{
 		config: c, clock: clk, groups: groups,
 		planner: &scaleup.Planner{Filters: filters, Chain: chain, Settings: c.scaleUp},
-		metrics: report.NewMetrics(c.perGroup), health: report.NewHealth(c.health, clk),
+		metrics: report.NewMetrics(c.metrics, clk), health: report.NewHealth(c.health, clk),
+		explain: explain.NewServer(explain.Settings{DryRun: c.loop.DryRun, Balancing: c.balancing, Balance: c.balance, Pods: c.pods}),
 	}, nil
 }
 
@@ -82,6 +86,17 @@ func (a *Autoscaler) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/metrics", a.metrics)
 	mux.Handle("/health-check", a.health)
+	a.explain.Handle(mux)
+	if a.config.snapshots {
+		mux.Handle("/snapshotz", a.explain.Snapshots(a.clock))
+	}
+	if a.config.profiling {
+		mux.HandleFunc("/debug/pprof/", pprof.Index)
+		mux.HandleFunc("/debug/pprof/cmdline", pprof.Cmdline)
+		mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+		mux.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
+		mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
+	}
 	return mux
 }
 
@@ -90,6 +105,10 @@ func (a *Autoscaler) Run(ctx context.Context, clients Clients, provider cloud.Pr
 	defer a.planner.Chain.Close()
 	for _, notice := range a.config.notices(a.planner.Chain) {
 		klog.FromContext(ctx).Info(notice)
+	}
+	if a.config.loop.DryRun {
+		klog.FromContext(ctx).Info("This is a dry run: it takes no Lease, and changes nothing")
+		return a.lead(ctx, clients, provider)
 	}
 	return a.config.election.lead(ctx, clients.Electing, a.config.report.Namespace, func(ctx context.Context) error {
 		return a.lead(ctx, clients, provider)
@@ -108,7 +127,7 @@ func (a *Autoscaler) lead(ctx context.Context, clients Clients, provider cloud.P
 	clean := err == nil && !errors.Is(context.Cause(ctx), errLeaseLost)
 	ctx = context.WithoutCancel(ctx)
 	reporter.Close(ctx, clean)
-	if clean {
+	if clean && !a.config.loop.DryRun {
 		if err := provider.Close(ctx); err != nil {
 			klog.FromContext(ctx).Error(err, "The provider did not clean up")
 		}
@@ -117,18 +136,24 @@ func (a *Autoscaler) lead(ctx context.Context, clients Clients, provider cloud.P
 }
 
 func (a *Autoscaler) loop(ctx context.Context, clients Clients, provider cloud.Provider, reporter *report.Reporter) (err error) {
-	c := a.config
+	c, acting := a.config, provider
+	if c.loop.DryRun {
+		acting = readingProvider{provider}
+	}
 	l := &loop.Loop{
-		Settings: c.loop, Clock: a.clock, Provider: provider, Groups: a.groups, ScaleUp: a.planner,
+		Settings: c.loop, Clock: a.clock, Provider: provider, Groups: a.groups, ScaleUp: a.planner, ScaleDown: a.shrinker(),
 		Watcher:  cluster.NewWatcher(clients.Acting, c.pods, a.clock),
 		Builder:  nodegroup.NewBuilder(c.fleet),
-		Tracker:  launch.NewTracker(provider, registeredIn(clients.Acting), reporter, a.clock, c.launch),
-		Reporter: reporter, Health: a.health, Decided: a.Decided,
+		Tracker:  launch.NewTracker(acting, registeredIn(clients.Acting), reporter, a.clock, c.launch),
+		Reporter: reporter, Health: a.health,
+	}
+	l.Decided = func(d *loop.Decision) {
+		a.explain.Record(d, l.Watcher.Pod)
+		if a.Decided != nil && d.Problem == "" {
+			a.Decided(d)
+		}
 	}
 	l.Drainer = drain.New(clients.Acting, l.Watcher, l.Tracker, reporter, a.clock, c.drain)
-	if c.shrinks {
-		l.ScaleDown = &scaledown.Planner{Filters: a.planner.Filters, Settings: c.scaleDown}
-	}
 	if err := l.Watcher.Start(ctx); err != nil {
 		return err
 	}

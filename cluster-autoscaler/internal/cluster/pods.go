@@ -42,6 +42,28 @@ func (r PodRules) Pending(pod *v1.Pod) bool {
 	return unjudged && slices.Contains(r.BypassedSchedulers, schedulerName(pod))
 }
 
+// WhyNotPending says what keeps a pod from asking for a node.
+func (r PodRules) WhyNotPending(pod *v1.Pod) string {
+	switch {
+	case podutil.IsPodTerminal(pod) || pod.DeletionTimestamp != nil:
+		return "it has finished, or is being deleted"
+	case pod.Spec.NodeName != "":
+		return "it is bound to node " + pod.Spec.NodeName
+	case pod.Status.NominatedNodeName != "":
+		return "the scheduler is making room for it on node " + pod.Status.NominatedNodeName
+	case len(pod.Spec.SchedulingGates) > 0:
+		return "it has the scheduling gate " + pod.Spec.SchedulingGates[0].Name
+	case !(PodRules{ExpendableBelow: r.ExpendableBelow}).Counts(pod):
+		return "its priority is below --expendable-pods-priority-cutoff"
+	case !r.Counts(pod):
+		return "its scheduler " + schedulerName(pod) + " is not in --allowed-scheduler-names"
+	case !r.Pending(pod):
+		return "scheduler " + schedulerName(pod) + " has not marked it unschedulable"
+	default:
+		return ""
+	}
+}
+
 func unschedulable(pod *v1.Pod) bool {
 	_, scheduled := podutil.GetPodCondition(&pod.Status, v1.PodScheduled)
 	return scheduled != nil && scheduled.Status == v1.ConditionFalse && scheduled.Reason == v1.PodReasonUnschedulable

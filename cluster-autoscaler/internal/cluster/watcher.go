@@ -135,6 +135,13 @@ func (w *Watcher) Node(name string) *v1.Node {
 	return node
 }
 
+// Pod returns a pod, or nil.
+func (w *Watcher) Pod(namespace, name string) *v1.Pod {
+	item, _, _ := w.pods.GetStore().GetByKey(namespace + "/" + name)
+	pod, _ := item.(*v1.Pod)
+	return pod
+}
+
 // ClusterID is the UID of kube-system, which no other cluster has.
 func (w *Watcher) ClusterID() types.UID {
 	if item, found, _ := w.namespaces.GetStore().GetByKey(metav1.NamespaceSystem); found {

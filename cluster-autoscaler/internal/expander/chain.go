@@ -115,7 +115,13 @@ func (c *Chain) Choose(ctx context.Context, d *Decision, options []*Option) *Opt
 		if len(options) == 0 || len(options) == 1 && i > 0 {
 			break
 		}
+		for _, o := range options {
+			o.DroppedBy = c.names[i]
+		}
 		options = step(ctx, d, options)
+		for _, o := range options {
+			o.DroppedBy = ""
+		}
 	}
 	if len(options) == 0 {
 		return nil

@@ -39,7 +39,7 @@ func (t *Tracker) takeBack(ctx context.Context, member *nodegroup.Member, g *gro
 		return
 	}
 	job := t.newJob(member, victims, unfilled)
-	possible := member.Err == nil && job.possible(member.Read, t.settings)
+	possible := member.Err == nil && !t.settings.DryRun && job.possible(member.Read, t.settings)
 	if !possible && member.Err == nil {
 		// What is left has to stay, which is no fault of the next clean-up.
 		g.tries = 0

@@ -26,6 +26,8 @@ type Settings struct {
 	// ForceFailed and ForceOverdue allow such instances to be deleted below
 	// their group's minimum.
 	ForceFailed, ForceOverdue bool
+	// DryRun leaves failed capacity where it is.
+	DryRun bool
 }
 
 // Observer hears what happens. It is called from several goroutines.

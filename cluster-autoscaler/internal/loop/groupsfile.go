@@ -35,6 +35,9 @@ func OpenGroupsFile(path string) (*GroupsFile, error) {
 	return g, err
 }
 
+// File is the last good version, or nil.
+func (g *GroupsFile) File() *nodegroup.File { return g.current }
+
 func (g *GroupsFile) read() ([]byte, *nodegroup.File, error) {
 	text, err := userfile.Read(g.path)
 	if err != nil || g.current != nil && bytes.Equal(text, g.text) {

@@ -65,7 +65,7 @@ type Loop struct {
 	Drainer   *drain.Drainer
 	Reporter  *report.Reporter
 	Health    *report.Health
-	// Decided, if set, sees each decision once it has been acted on.
+	// Decided sees the end of each loop. The decision does not change after that.
 	Decided func(*Decision)
 
 	priorities priorities
@@ -80,7 +80,9 @@ type Decision struct {
 	// pending, which is what scale-up plans for.
 	Snapshot, Drained *cluster.Snapshot
 	Fleet             *nodegroup.Fleet
-	Up                *scaleup.Plan
+	// Problem says why the loop stopped short. The plans may then be nil, and the Fleet too.
+	Problem string
+	Up      *scaleup.Plan
 	// Down is nil when scale-down is off.
 	Down *scaledown.Plan
 
@@ -98,7 +100,12 @@ func (l *Loop) Run(ctx context.Context) error {
 		started := l.Clock.Now()
 		l.Health.LoopStarted()
 		l.Reporter.Active(report.LoopStarted, started)
-		kind, err := l.once(ctx)
+		d := &Decision{}
+		kind, err := l.once(ctx, d)
+		if err != nil {
+			d.Problem = err.Error()
+		}
+		l.Decided(d)
 		switch {
 		case errors.Is(err, errBadStart):
 			return err
@@ -117,9 +124,9 @@ func (l *Loop) Run(ctx context.Context) error {
 	return nil
 }
 
-func (l *Loop) once(ctx context.Context) (report.ErrorType, error) {
+func (l *Loop) once(ctx context.Context, d *Decision) (report.ErrorType, error) {
 	l.Tracker.Collect()
-	d := &Decision{flight: l.Drainer.InFlight()}
+	d.flight = l.Drainer.InFlight()
 	refreshed := l.time(report.PhaseRefresh)
 	provisioner := l.provisioner()
 	state, err := l.Provider.Read(ctx, l.Watcher.Nodes())
@@ -143,17 +150,24 @@ func (l *Loop) once(ctx context.Context) (report.ErrorType, error) {
 	}
 	l.Tracker.Reconcile(ctx, d.Fleet, d.Now)
 	l.recall(d.Fleet, d.Now)
-	l.Drainer.Recover(ctx, d.Fleet, d.flight, l.ScaleDown != nil)
+	if !l.DryRun {
+		l.Drainer.Recover(ctx, d.Fleet, d.flight, l.ScaleDown != nil)
+	}
 	observed()
 
-	healthy := l.healthy(d.Fleet)
+	d.Problem = l.illness(d.Fleet)
+	healthy := d.Problem == ""
 	if !healthy || l.ScaleDown == nil {
 		l.memory.Unneeded = nil
 	}
 	if healthy {
 		err = l.act(ctx, d)
+	} else {
+		l.Reporter.Warn("ClusterUnhealthy", d.Problem)
 	}
-	l.Drainer.Mark(ctx, d.Fleet, l.memory)
+	if !l.DryRun {
+		l.Drainer.Mark(ctx, d.Fleet, l.memory)
+	}
 	l.Reporter.Publish(report.State{
 		Snapshot: d.Snapshot, Fleet: d.Fleet, Limits: l.ScaleUp.Limits, Unneeded: l.memory.Unneeded, Healthy: healthy, Now: d.Now,
 	})
@@ -170,26 +184,21 @@ func (l *Loop) act(ctx context.Context, d *Decision) error {
 	} else if err := l.scaleDown(ctx, d); err != nil {
 		return fmt.Errorf("planning the scale-down: %w", err)
 	}
-	if l.Decided != nil {
-		l.Decided(d)
-	}
+	l.Reporter.Intend(d.Up, d.Down)
 	return nil
 }
 
-func (l *Loop) healthy(fleet *nodegroup.Fleet) bool {
-	var problem string
+func (l *Loop) illness(fleet *nodegroup.Fleet) string {
 	switch counts := fleet.Counts(); {
 	case !l.FromZero && counts.Registered() == 0:
-		problem = "Cluster has no nodes."
+		return "Cluster has no nodes."
 	case !l.FromZero && counts.Ready == 0:
-		problem = "Cluster has no ready nodes."
+		return "Cluster has no ready nodes."
 	case l.Tolerance.Exceeded(counts):
-		problem = "Cluster is unhealthy"
+		return "Cluster is unhealthy"
 	default:
-		return true
+		return ""
 	}
-	l.Reporter.Warn("ClusterUnhealthy", problem)
-	return false
 }
 
 func (l *Loop) scaleUp(ctx context.Context, d *Decision) (err error) {
@@ -206,12 +215,15 @@ func (l *Loop) scaleUp(ctx context.Context, d *Decision) (err error) {
 	if err != nil {
 		return err
 	}
+	l.Reporter.Planned(d.Up, l.ScaleUp.Limits)
+	if l.DryRun {
+		return nil
+	}
 	l.Tracker.Launch(ctx, d.Up.Launches)
 	l.Tracker.GiveUp(d.Fleet, d.Up.GiveUp, d.Now)
 	for _, launch := range d.Up.Launches {
 		l.added[launch.Offering.Group().Name] = d.Now
 	}
-	l.Reporter.Planned(d.Up, l.ScaleUp.Limits)
 	return nil
 }
 

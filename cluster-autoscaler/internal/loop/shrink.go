@@ -22,12 +22,13 @@ type shrinking struct {
 }
 
 // recall picks up where an earlier process left off. A group's youngest node
-// tells when it last grew.
+// tells when it last grew, and in a dry run nothing else does.
 func (l *Loop) recall(fleet *nodegroup.Fleet, now time.Time) {
-	if l.added != nil {
+	if l.added == nil {
+		l.memory, l.added = drain.Recall(fleet, l.TimerLifetime, now), map[string]time.Time{}
+	} else if !l.DryRun {
 		return
 	}
-	l.memory, l.added = drain.Recall(fleet, l.TimerLifetime, now), map[string]time.Time{}
 	for _, node := range fleet.Nodes {
 		if node.Offering != nil && node.CreationTimestamp.After(l.added[node.Offering.Group().Name]) {
 			l.added[node.Offering.Group().Name] = node.CreationTimestamp.Time
@@ -39,7 +40,7 @@ func (l *Loop) scaleDown(ctx context.Context, d *Decision) error {
 	defer l.time(report.PhaseScaleDown)()
 	l.Reporter.Active(report.ScalingDown, d.Now)
 	in := scaledown.Input{
-		Snapshot: d.Snapshot, Fleet: d.Fleet, Memory: l.memory, InFlight: d.flight, Now: d.Now,
+		Snapshot: d.Snapshot, Fleet: d.Fleet, Memory: l.memory, InFlight: d.flight, Rehearsal: l.DryRun, Now: d.Now,
 		History: scaledown.History{Added: l.added, Refilled: l.Drainer.Refilled()},
 		Prefers: func(a, b *nodegroup.Offering) bool { return l.ScaleUp.Chain.Prefers(d.facts, a, b) },
 		NoRoom:  l.ScaleUp.NoRoom(d.Fleet, d.Now),
@@ -54,14 +55,20 @@ func (l *Loop) scaleDown(ctx context.Context, d *Decision) error {
 		return err
 	}
 	d.Down, l.memory = plan, plan.Memory
+	if !l.DryRun {
+		l.shrink(ctx, plan)
+	}
+	l.Reporter.PlannedDown(plan, d.flight, d.Now)
+	return nil
+}
+
+func (l *Loop) shrink(ctx context.Context, plan *scaledown.Plan) {
 	for _, batch := range plan.Batches {
 		l.Drainer.Start(ctx, batch)
 	}
 	if plan.Begin != nil {
 		l.replace(ctx, plan.Begin)
 	}
-	l.Reporter.PlannedDown(plan, d.flight, d.Now)
-	return nil
 }
 
 // replace records a replacement and launches its nodes. That starts no cool-down,

@@ -23,6 +23,14 @@ var spotLabels = []Label{
 	{"kubernetes.azure.com/scalesetpriority", "spot"},
 }
 
+// LabelledSpot reports whether a node's labels mark it as spot.
+func LabelledSpot(labels map[string]string, extra []Label) bool {
+	return slices.ContainsFunc(slices.Concat(spotLabels, extra), func(l Label) bool {
+		value, ok := labels[l.Key]
+		return ok && strings.EqualFold(value, l.Value)
+	})
+}
+
 // describe fills in from the template what the provider did not say.
 func (o *Offering) describe(extraSpotLabels []Label) {
 	var labels map[string]string
@@ -34,10 +42,7 @@ func (o *Offering) describe(extraSpotLabels []Label) {
 	o.Zone = cmp.Or(o.Zone, labels[v1.LabelTopologyZone], labels[v1.LabelFailureDomainBetaZone])
 	if o.CapacityType == "" {
 		o.CapacityType = cloud.OnDemand
-		if slices.ContainsFunc(slices.Concat(spotLabels, extraSpotLabels), func(l Label) bool {
-			value, ok := labels[l.Key]
-			return ok && strings.EqualFold(value, l.Value)
-		}) {
+		if LabelledSpot(labels, extraSpotLabels) {
 			o.CapacityType = cloud.Spot
 		}
 	}

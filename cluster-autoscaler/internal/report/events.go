@@ -41,7 +41,7 @@ type eventKey struct {
 	reason, message string
 }
 
-func newEvents(ctx context.Context, client kubernetes.Interface, clk clock.PassiveClock, repeats bool) *events {
+func newEvents(ctx context.Context, client kubernetes.Interface, clk clock.PassiveClock, settings Settings) *events {
 	// client-go would merge, and then drop, the many events of one object.
 	perMessage := func(e *v1.Event) string {
 		return string(e.InvolvedObject.UID) + e.InvolvedObject.Name + e.Reason + e.Message
@@ -50,10 +50,12 @@ func newEvents(ctx context.Context, client kubernetes.Interface, clk clock.Passi
 		SpamKeyFunc: perMessage,
 		KeyFunc:     func(e *v1.Event) (string, string) { return perMessage(e), e.Message },
 	}))
-	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: client.CoreV1().Events("")})
+	if !settings.DryRun {
+		broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: client.CoreV1().Events("")})
+	}
 	return &events{
 		broadcaster: broadcaster, recorder: broadcaster.NewRecorder(scheme.Scheme, v1.EventSource{Component: component}),
-		clock: clk, repeats: repeats, sent: map[eventKey]time.Time{},
+		clock: clk, repeats: settings.RepeatEvents, sent: map[eventKey]time.Time{},
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"context"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
@@ -20,6 +21,8 @@ type Settings struct {
 	WriteStatus bool
 	// RepeatEvents lifts the limit on events that say the same again.
 	RepeatEvents bool
+	// DryRun leaves only the logs and the metrics.
+	DryRun bool
 }
 
 // Reporter is safe for concurrent use.
@@ -31,12 +34,14 @@ type Reporter struct {
 	status *statusWriter
 	// told is by node name, and is the loop's alone.
 	told map[string]told
+	intentions
 }
 
 // New starts a reporter, which works until Close.
 func New(ctx context.Context, client kubernetes.Interface, metrics *Metrics, clk clock.Clock, settings Settings) *Reporter {
-	r := &Reporter{Metrics: metrics, log: klog.FromContext(ctx), events: newEvents(context.WithoutCancel(ctx), client, clk, settings.RepeatEvents)}
-	if settings.WriteStatus {
+	r := &Reporter{Metrics: metrics, log: klog.FromContext(ctx), events: newEvents(context.WithoutCancel(ctx), client, clk, settings)}
+	r.intentions.define(series{promauto.With(metrics.own)}, settings.DryRun)
+	if settings.WriteStatus && !settings.DryRun {
 		r.status = startStatusWriter(ctx, client.CoreV1().ConfigMaps(settings.Namespace), clk, settings)
 	}
 	return r

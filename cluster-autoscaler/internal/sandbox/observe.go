@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -73,7 +74,13 @@ func (r *Run) observe(ctx context.Context, about scenario.Expect) (o scenario.Ou
 	}
 	o.Nodes = nodes.Items
 	if len(about.Metrics) > 0 {
-		o.Metrics = r.stage.Metrics(ctx)
+		// It is empty while the autoscaler starts.
+		o.Metrics, _ = r.stage.Get(ctx, "/metrics")
+	}
+	o.Explained = map[string]string{}
+	for subject := range about.Explain {
+		// An error's text is what then fails to match.
+		o.Explained[subject], _ = r.stage.Get(ctx, path.Join("/explain", subject)+"?output=text")
 	}
 	if len(about.Status) > 0 {
 		status, err := core.ConfigMaps(metav1.NamespaceSystem).Get(ctx, "cluster-autoscaler-status", metav1.GetOptions{})

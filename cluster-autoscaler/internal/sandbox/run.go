@@ -36,7 +36,8 @@ type Stage interface {
 	// Start starts the autoscaler, and Kill ends it as kill -9 does.
 	Start(ctx context.Context, cloud emulator.Emulated, flags []string) error
 	Kill()
-	Metrics(ctx context.Context) string
+	// Get reads one of the autoscaler's HTTP endpoints.
+	Get(ctx context.Context, path string) (string, error)
 	// Faults lists what has gone wrong whatever the scenario expects.
 	Faults() []string
 	// Virtual stages have exact time, so a scenario's time limits apply to them.

@@ -120,52 +120,62 @@ func (m *mover) settle(pod *fit.Pod) *fit.Node {
 	return nil
 }
 
-// vacate moves all of a node's pods, or none and says why.
+// vacate moves all of a node's pods, or none and says why. Either way it returns
+// where each would go.
 func (m *mover) vacate(node *nodegroup.Node, pods []*v1.Pod) (moves []Move, why string) {
 	from, mark := m.sim.Node(node.Name), m.sim.Mark()
-	wasClosed, resume := m.closed[from], map[*search]int{}
+	wasClosed, resume, obstacles := m.closed[from], map[*search]int{}, map[*search]string{}
 	m.closed[from] = true
 	homeless := largestFirst(m.evict(node, pods))
 	homes := make([]*fit.Node, len(homeless))
 	for i, pod := range homeless {
-		if s := m.search(pod); resume[s] == 0 {
+		s, move := m.search(pod), Move{}
+		if resume[s] == 0 {
 			resume[s] = s.next + 1
 		}
-		if homes[i] = m.settle(pod); homes[i] == nil {
-			why = m.explain(pod)
-			m.sim.Revert(mark)
-			m.closed[from] = wasClosed
-			for s, next := range resume {
-				s.next = next - 1
+		if obstacles[s] == "" {
+			if homes[i] = m.settle(pod); homes[i] == nil {
+				obstacles[s] = m.explain(s)
+				why = cmp.Or(why, describe(pod.Pod, obstacles[s]))
+			} else {
+				move.To = homes[i].Name()
 			}
-			return nil, why
 		}
+		if own := slices.IndexFunc(pods, func(p *v1.Pod) bool { return p.UID == pod.UID }); own >= 0 {
+			move.Pod, move.Obstacle = pods[own], obstacles[s]
+			moves = append(moves, move)
+		}
+	}
+	if why != "" {
+		m.sim.Revert(mark)
+		m.closed[from] = wasClosed
+		for s, next := range resume {
+			s.next = next - 1
+		}
+		return moves, why
 	}
 	delete(m.guests, from)
 	for i, pod := range homeless {
 		m.guests[homes[i]] = append(m.guests[homes[i]], pod)
-		if own := slices.IndexFunc(pods, func(p *v1.Pod) bool { return p.UID == pod.UID }); own >= 0 {
-			moves = append(moves, Move{Pod: pods[own], To: homes[i].Name()})
-		}
 	}
 	return moves, ""
 }
 
 // explain gives the filters' reasons without counts, so that it stays the same
 // while the cause does.
-func (m *mover) explain(pod *fit.Pod) string {
-	probe, reasons := m.search(pod).probe, map[string]bool{}
+func (m *mover) explain(s *search) string {
+	reasons := map[string]bool{}
 	for _, home := range m.homes {
 		if !m.closed[home] {
-			for _, reason := range probe.Check(home).Reasons() {
+			for _, reason := range s.probe.Check(home).Reasons() {
 				reasons[reason] = true
 			}
 		}
 	}
 	if len(reasons) == 0 {
-		return describe(pod.Pod, "has no other node to go to")
+		return "has no other node to go to"
 	}
-	return describe(pod.Pod, "fits no other node: "+strings.Join(slices.Sorted(maps.Keys(reasons)), ", "))
+	return "fits no other node: " + strings.Join(slices.Sorted(maps.Keys(reasons)), ", ")
 }
 
 // nodesFor counts the new nodes of an offering that would hold a node's pods, or

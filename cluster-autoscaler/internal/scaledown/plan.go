@@ -76,6 +76,7 @@ type Memory struct {
 type stuck struct {
 	until time.Time
 	why   string
+	moves []Move
 }
 
 // Input is everything that one plan depends on.
@@ -91,7 +92,9 @@ type Input struct {
 	Prefers func(a, b *nodegroup.Offering) bool
 	// NoRoom says why an offering cannot grow by n nodes, or "" if it can.
 	NoRoom func(offering *nodegroup.Offering, n int) string
-	Now    time.Time
+	// Rehearsal says that the plan will not be carried out.
+	Rehearsal bool
+	Now       time.Time
 }
 
 // Plan says what becomes of every node.
@@ -125,7 +128,8 @@ func (r *Removal) Empty() bool { return len(r.Moves) == 0 }
 // Move is a pod and the node that could take it.
 type Move struct {
 	Pod *v1.Pod
-	To  string
+	// To is empty if there is none, and Obstacle then says why.
+	To, Obstacle string
 }
 
 // Kept is a node that stays for now.
@@ -134,6 +138,8 @@ type Kept struct {
 	Reason Reason
 	// Why names the pod and the rule, where there is one.
 	Why string
+	// Moves are known if its pods were tried on other nodes.
+	Moves []Move
 }
 
 // Reason numbers are upstream's, since they label unremovable_nodes_count.
@@ -171,6 +177,7 @@ func (p *Planner) Plan(ctx context.Context, in Input) (*Plan, error) {
 	r.beginReplacement()
 	for _, node := range in.Fleet.Nodes {
 		if kept, ok := r.kept[node]; ok {
+			kept.Moves = r.moves[node]
 			r.plan.Kept = append(r.plan.Kept, kept)
 		}
 	}

@@ -72,6 +72,9 @@ func (r *run) followRebounds() {
 
 // watchRebound notes the workloads that a drain is about to move.
 func (r *run) watchRebound(removal *Removal) {
+	if r.in.Rehearsal {
+		return
+	}
 	for _, move := range removal.Moves {
 		owner := ownerOf(move.Pod)
 		if w := r.plan.Memory.workloads[owner]; w.drained != removal.Node.Name || !r.in.Now.Before(w.watched) {

@@ -21,6 +21,7 @@ type run struct {
 	mover  *mover
 	floors *floors
 	kept   map[*nodegroup.Node]Kept
+	moves  map[*nodegroup.Node][]Move
 	// spoken nodes are going, unneeded or part of a replacement.
 	spoken map[*nodegroup.Node]bool
 }
@@ -28,7 +29,7 @@ type run struct {
 func (p *Planner) newRun(ctx context.Context, in Input) (*run, error) {
 	r := &run{
 		Planner: p, in: in, judge: p.Rules.Judge(&in.Snapshot.Objects, in.Now), floors: newFloors(in.Fleet, p.Limits),
-		kept: map[*nodegroup.Node]Kept{}, spoken: map[*nodegroup.Node]bool{},
+		kept: map[*nodegroup.Node]Kept{}, moves: map[*nodegroup.Node][]Move{}, spoken: map[*nodegroup.Node]bool{},
 		plan: &Plan{Memory: Memory{
 			Unneeded: map[string]time.Time{}, Replacements: map[string]Replacement{},
 			stuck: map[string]stuck{}, pauses: map[string]pause{},
@@ -114,7 +115,7 @@ func (r *run) vacate(node *nodegroup.Node) *Removal {
 		return nil
 	}
 	moves, why := r.mover.vacate(node, load.Movable)
-	if why != "" {
+	if r.moves[node] = moves; why != "" {
 		r.keep(node, NoPlace, "%s", why)
 		return nil
 	}

@@ -10,6 +10,9 @@ import (
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 )
 
+// NotExamined is why an idle node stays when a plan has had its fill of new ones.
+const NotExamined = "it has not been examined yet"
+
 // candidate is a node that is idle enough to go.
 type candidate struct {
 	*nodegroup.Node
@@ -54,13 +57,13 @@ func (r *run) findUnneeded() []*Removal {
 		columns = slices.DeleteFunc(columns, func(one *column) bool { return len(one.candidates) == 0 })
 
 		if !c.wasUnneeded && fresh >= 2*r.Parallelism && !c.Offering.Member.Options.ZeroOrMax {
-			r.keep(c.Node, Needed, "it has not been examined yet")
+			r.keep(c.Node, Needed, NotExamined)
 			continue
 		}
 		removal := r.vacate(c.Node)
 		if removal == nil {
 			if kept := r.kept[c.Node]; kept.Reason == NoPlace {
-				r.plan.Memory.stuck[c.Name] = stuck{until: r.in.Now.Add(r.Recheck), why: kept.Why}
+				r.plan.Memory.stuck[c.Name] = stuck{until: r.in.Now.Add(r.Recheck), why: kept.Why, moves: r.moves[c.Node]}
 			}
 			continue
 		}
@@ -112,7 +115,7 @@ func (r *run) candidate(node *nodegroup.Node) (_ candidate, idle bool) {
 	}
 	empty := !slices.ContainsFunc(node.Pods, func(pod *v1.Pod) bool { return !cluster.ComesWithNode(pod) && !Overstayed(pod, r.in.Now) })
 	if last, ok := r.in.Memory.stuck[node.Name]; ok && !empty && r.in.Now.Before(last.until) {
-		r.plan.Memory.stuck[node.Name] = last
+		r.plan.Memory.stuck[node.Name], r.moves[node] = last, last.moves
 		r.keep(node, AwaitsRecheck, "%s", last.why)
 		return candidate{}, false
 	}

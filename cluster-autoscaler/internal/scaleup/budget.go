@@ -160,7 +160,7 @@ func (b *budget) allows(nodes []*offer) bool {
 // or "" if it can.
 func (p *Planner) NoRoom(fleet *nodegroup.Fleet, now time.Time) func(*nodegroup.Offering, int) string {
 	return func(offering *nodegroup.Offering, n int) string {
-		b, o := newBudget(fleet, p.Settings), &offer{Offering: offering, closed: closedBy(offering, now)}
+		b, o := newBudget(fleet, p.Settings), &offer{Offering: offering, closed: ClosedBy(offering, now)}
 		for range n {
 			if cause := b.refusal(o); cause != "" {
 				return string(cause)

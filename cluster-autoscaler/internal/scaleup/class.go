@@ -44,7 +44,7 @@ type class struct {
 	priority int32
 	// verdicts has the filters' word on an empty node of each offer.
 	verdicts []fit.Verdict
-	// unasked has the offers that launch no node for the class.
+	// unasked has the offers whose coming nodes are not meant for the class.
 	unasked map[*offer]bool
 	// descending is set while an offer that could take the pods has just failed.
 	descending bool
@@ -70,7 +70,7 @@ func classify(sim *fit.Simulation, pods []*v1.Pod) []*class {
 // may reports whether a node of the offer could take a pod of the class, now or
 // once other pods are placed.
 func (c *class) may(o *offer) bool {
-	return o.template != nil && c.verdicts != nil && !c.verdicts[o.index].Final()
+	return o.template != nil && c.verdicts != nil && !c.verdicts[o.index].Final() && !c.unasked[o]
 }
 
 // share is how much of a node one pod takes.

@@ -29,7 +29,7 @@ type offer struct {
 }
 
 func newOffer(sim *fit.Simulation, offering *nodegroup.Offering, index int, now time.Time) *offer {
-	o := &offer{Offering: offering, index: index, settled: offering.Size(), closed: closedBy(offering, now)}
+	o := &offer{Offering: offering, index: index, settled: offering.Size(), closed: ClosedBy(offering, now)}
 	if offering.Template == nil {
 		return o
 	}
@@ -43,7 +43,8 @@ func newOffer(sim *fit.Simulation, offering *nodegroup.Offering, index int, now 
 	return o
 }
 
-func closedBy(o *nodegroup.Offering, now time.Time) Cause {
+// ClosedBy says why an offering cannot grow at all, or "" if it can.
+func ClosedBy(o *nodegroup.Offering, now time.Time) Cause {
 	switch {
 	case o.Member.Err != nil:
 		return NotReady.because("the provider cannot read the group")

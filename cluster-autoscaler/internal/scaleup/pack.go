@@ -127,7 +127,7 @@ func (r *run) summarize(peers []*offer, added []*host, placements []placement) *
 // holds reports whether the offer could take every class that the packing serves.
 func (p *packing) holds(o *offer) bool {
 	for c := range p.served {
-		if !c.may(o) || c.unasked[o] {
+		if !c.may(o) {
 			return false
 		}
 	}

@@ -61,6 +61,8 @@ type Plan struct {
 	// NearMisses are offerings that would have shared a launch had they been a
 	// little more alike.
 	NearMisses []NearMiss
+	// Reasons has the pods that no ready node takes. Those of a class share one.
+	Reasons map[types.UID]*Reasoning
 }
 
 // Launch is a number of nodes to ask of one offering.
@@ -113,6 +115,7 @@ func (p *Planner) Plan(ctx context.Context, in Input) (*Plan, error) {
 	}
 	r.solve(ctx)
 	r.describe(plan, in.Refusals)
+	plan.Reasons = r.reasons(plan)
 	plan.GiveUp = r.giveUp(ctx)
 	// The filters cut their work short when the context ends.
 	return plan, ctx.Err()

@@ -35,6 +35,7 @@ func (r *run) rounds(ctx context.Context, l *layout) bool {
 		}
 		placedBefore := len(l.placements)
 		pick := r.balanced(l, options[choice.Lead().Group()], options)
+		r.noteContest(pick, options)
 		r.commit(l, pick)
 		r.dropStale(options, pick, l.placements[placedBefore:])
 	}

@@ -61,6 +61,7 @@ type attempt struct {
 	floor      map[*offer]int
 	overpriced map[*offer]bool
 	nearMisses []NearMiss
+	contests   []contest
 }
 
 func (p *Planner) newRun(ctx context.Context, in Input, pods []*v1.Pod) (*run, error) {
@@ -122,7 +123,7 @@ func (r *run) available(o *offer) bool { return !r.shunned[o] && r.budget.refusa
 // have had their turn: a silent one could else come round again for ever. A pod
 // that was not on its way down, being gated or at a limit, starts from the top.
 func (r *run) mayOpen(l *layout, c *class, o *offer) bool {
-	if !c.may(o) || c.unasked[o] || r.shunned[o] || o.closed != "" || r.deadEnds[o] && c.probe.Spreads() {
+	if !c.may(o) || r.shunned[o] || o.closed != "" || r.deadEnds[o] && c.probe.Spreads() {
 		return false
 	}
 	failed := o.Backoff.Since

@@ -28,7 +28,7 @@ func (r *run) stepDown(to *offer, classes []*class) *StepDown {
 			preferred = r.Chain.Prefers(r.decision.Facts, o.Offering, to.Offering) ||
 				r.fellBack(o, to) && !r.Chain.Prefers(r.decision.Facts, to.Offering, o.Offering)
 		}
-		if !preferred || !o.Ranked() || !slices.ContainsFunc(classes, func(c *class) bool { return c.may(o) && !c.unasked[o] }) {
+		if !preferred || !o.Ranked() || !slices.ContainsFunc(classes, func(c *class) bool { return c.may(o) }) {
 			continue
 		}
 		if reason, detail := r.whyPassedOver(o, classes); reason != "" {

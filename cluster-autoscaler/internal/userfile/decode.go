@@ -49,7 +49,7 @@ func onlyDocument(text []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, fmt.Errorf("%w%s", err, syntaxHint(text))
+			return nil, fmt.Errorf("%w%s", err, SyntaxHint(text))
 		case isNull(document.Content[0]):
 		case root != nil:
 			return nil, fmt.Errorf("line %d starts a second YAML document; merge it into the first", document.Line)
@@ -59,8 +59,8 @@ func onlyDocument(text []byte) (*yaml.Node, error) {
 	}
 }
 
-// syntaxHint names the causes that an editor hides or a paste brings along.
-func syntaxHint(text []byte) string {
+// SyntaxHint names the causes that an editor hides or a paste brings along.
+func SyntaxHint(text []byte) string {
 	switch {
 	case bytes.HasPrefix(text, []byte("```")):
 		return " (remove the ``` lines)"

@@ -43,6 +43,8 @@ type Expect struct {
 	// Metrics and Status are parts of /metrics and of the status ConfigMap.
 	Metrics []string `yaml:"metrics"`
 	Status  []string `yaml:"status"`
+	// Explain has parts of the text under /explain, by path. Runs of spaces count as one.
+	Explain map[string][]string `yaml:"explain"`
 }
 
 // Outcome is how things stand.
@@ -52,6 +54,7 @@ type Outcome struct {
 	Nodes           []v1.Node
 	Events          []string
 	Metrics, Status string
+	Explained       map[string]string
 }
 
 // Workload counts the pods that have a node and those that wait for one.
@@ -127,5 +130,8 @@ func (e Expect) Misses(o Outcome) []string {
 	has("an event says", e.NoEvents, o.Events, false)
 	has("the metrics lack", e.Metrics, []string{o.Metrics}, true)
 	has("the status lacks", e.Status, []string{o.Status}, true)
+	for subject, parts := range e.Explain {
+		has(fmt.Sprintf("%q lacks", o.Explained[subject]), parts, []string{strings.Join(strings.Fields(o.Explained[subject]), " ")}, true)
+	}
 	return misses
 }

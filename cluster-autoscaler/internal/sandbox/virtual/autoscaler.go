@@ -160,9 +160,12 @@ func (c *Cluster) Stop() {
 	}
 }
 
-// Metrics implements sandbox.Stage.
-func (c *Cluster) Metrics(ctx context.Context) string {
+// Get implements sandbox.Stage.
+func (c *Cluster) Get(ctx context.Context, path string) (string, error) {
 	response := httptest.NewRecorder()
-	c.autoscaler.handler.ServeHTTP(response, httptest.NewRequestWithContext(ctx, http.MethodGet, "/metrics", nil))
-	return response.Body.String()
+	c.autoscaler.handler.ServeHTTP(response, httptest.NewRequestWithContext(ctx, http.MethodGet, path, nil))
+	if response.Code != http.StatusOK {
+		return response.Body.String(), fmt.Errorf("%d: %s", response.Code, response.Body)
+	}
+	return response.Body.String(), nil
 }

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+const explainTimeout = time.Minute
+
+func newExplainCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "explain (pod NAMESPACE/NAME | node NAME | groups | plan)",
+		Short: "Ask the running autoscaler why it decides what it does",
+		Long: `Ask the running autoscaler why it decides what it does.
+
+  pod NAMESPACE/NAME  why it is pending, and how each offering fared
+  node NAME           why it stays, and where its pods would go
+  groups              the offerings, which are similar, and which are backed off until when
+  plan                the last loop's launches and removals`,
+		Args: cobra.ArbitraryArgs,
+	}
+	var json bool
+	server := command.Flags().String("server", "http://127.0.0.1:8085", "the autoscaler's --address")
+	outputFlag(command.Flags(), &json)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		path, err := explainPath(args)
+		if err != nil {
+			return err
+		}
+		if !json {
+			path += "?output=text"
+		}
+		return ask(command.Context(), *server, path, command.OutOrStdout())
+	}
+	return command
+}
+
+func explainPath(args []string) (string, error) {
+	words := slices.Concat(args, []string{"", ""})
+	switch subject, name := strings.TrimSuffix(strings.ToLower(words[0]), "s"), words[1]; {
+	case subject == "plan" && len(args) == 1:
+		return "/explain", nil
+	case subject == "group" && len(args) == 1:
+		return "/explain/groups", nil
+	case subject == "node" && len(args) == 2 && name != "":
+		return "/explain/nodes/" + url.PathEscape(name), nil
+	case subject == "pod" && len(args) == 2:
+		if namespace, pod, _ := strings.Cut(name, "/"); namespace != "" && pod != "" {
+			return "/explain/pods/" + url.PathEscape(namespace) + "/" + url.PathEscape(pod), nil
+		}
+		return "", fmt.Errorf("name the pod with its namespace, as default/%s", strings.Trim(name, "/"))
+	default:
+		return "", fmt.Errorf("explain takes pod NAMESPACE/NAME, node NAME, groups or plan, not %q", strings.Join(args, " "))
+	}
+}
+
+func ask(ctx context.Context, server, path string, out io.Writer) error {
+	if !strings.Contains(server, "://") {
+		server = "http://" + server
+	}
+	ctx, cancel := context.WithTimeout(ctx, explainTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(server, "/")+path, nil)
+	if err != nil {
+		return fmt.Errorf("--server: %w", err)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return fmt.Errorf("cannot reach the autoscaler; run this in its pod, or forward its port and give --server: %w", err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		const longestError = 1024
+		text, _ := io.ReadAll(io.LimitReader(response.Body, longestError))
+		return fmt.Errorf("%s answered %d: %s", server, response.StatusCode, text)
+	}
+	_, err = io.Copy(out, response.Body)
+	return err
+}

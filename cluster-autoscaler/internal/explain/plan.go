@@ -1,0 +1,187 @@
+// Package explain tells why the autoscaler decides what it does. Its answers
+// hold names and reasons only, and nothing else of a pod.
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+	"ladder.local/cluster-autoscaler/internal/loop"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+	"ladder.local/cluster-autoscaler/internal/scaledown"
+)
+
+// Version is that of the JSON forms. Fields may be added within it.
+const Version = "v1"
+
+// Header starts every answer.
+type Header struct {
+	Version string    `json:"version"`
+	Time    time.Time `json:"time"`
+	DryRun  bool      `json:"dryRun"`
+	// Problem says why the last loop planned nothing.
+	Problem string `json:"problem,omitempty"`
+}
+
+func headerOf(d *loop.Decision, dryRun bool) Header {
+	return Header{Version, d.Now.Truncate(time.Second), dryRun, d.Problem}
+}
+
+// Plan is one loop's decisions.
+type Plan struct {
+	Header
+	Launches []Launch   `json:"launches"`
+	Removals []Removal  `json:"removals"`
+	Unserved []Unserved `json:"unserved"`
+	Staying  []Staying  `json:"staying"`
+	Cost     Cost       `json:"cost"`
+	// Notes are about the input of an offline plan.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Machine is what an offering gives.
+type Machine struct {
+	CloudGroup   string `json:"cloudGroup"`
+	MachineType  string `json:"machineType"`
+	CapacityType string `json:"capacityType"`
+	Zone         string `json:"zone"`
+	// HourlyPrice is for one node, and nil if unknown.
+	HourlyPrice *float64 `json:"hourlyPrice"`
+}
+
+func machineOf(o *nodegroup.Offering) Machine {
+	m := Machine{CloudGroup: o.Member.Name, MachineType: o.MachineType, CapacityType: string(o.CapacityType), Zone: o.Zone}
+	if o.Price.Known {
+		m.HourlyPrice = new(o.Price.Amount())
+	}
+	return m
+}
+
+// Launch is nodes to add.
+type Launch struct {
+	Machine
+	Nodes int      `json:"nodes"`
+	Pods  []string `json:"pods"`
+	Why   string   `json:"why"`
+}
+
+// Removal is a node to remove.
+type Removal struct {
+	Node string `json:"node"`
+	Machine
+	Moves []Move `json:"moves"`
+	Why   string `json:"why"`
+}
+
+// Move is where a pod would go, or why it cannot.
+type Move struct {
+	Pod      string `json:"pod"`
+	To       string `json:"to,omitempty"`
+	Obstacle string `json:"obstacle,omitempty"`
+}
+
+// Unserved is pods that get no node.
+type Unserved struct {
+	Pods []string `json:"pods"`
+	Why  string   `json:"why"`
+}
+
+// Staying is a node that is not removed.
+type Staying struct {
+	Node string `json:"node"`
+	Why  string `json:"why"`
+}
+
+// Cost is by the hour, for the nodes whose price is known.
+type Cost struct {
+	Before float64 `json:"before"`
+	After  float64 `json:"after"`
+	// Unpriced counts the nodes, old and new, that are left out.
+	Unpriced int `json:"unpricedNodes"`
+}
+
+// PlanOf describes a decision.
+func PlanOf(d *loop.Decision, dryRun bool) *Plan {
+	p := &Plan{Header: headerOf(d, dryRun), Launches: []Launch{}, Removals: []Removal{}, Unserved: []Unserved{}, Staying: []Staying{}}
+	if d.Fleet == nil {
+		return p
+	}
+	var before, change int64
+	add := func(sum *int64, o *nodegroup.Offering, n int) {
+		if o != nil && o.Price.Known {
+			*sum += int64(n) * o.Price.Micros
+		} else {
+			p.Cost.Unpriced += max(0, n)
+		}
+	}
+	for _, node := range d.Fleet.Nodes {
+		add(&before, node.Offering, 1)
+	}
+	if d.Up != nil {
+		for _, l := range d.Up.Launches {
+			why := count(len(l.Pods), "pending pod")
+			if len(l.Pods) == 0 {
+				why = "the group's minimum"
+			}
+			if step := l.StepDown; step != nil {
+				why += fmt.Sprintf("; in place of %s: %s", step.From, step.Detail)
+			}
+			p.Launches = append(p.Launches, Launch{machineOf(l.Offering), l.Nodes, namesOf(l.Pods), why})
+			add(&change, l.Offering, l.Nodes)
+		}
+		for _, u := range d.Up.Unserved {
+			p.Unserved = append(p.Unserved, Unserved{namesOf(u.Pods), u.String()})
+		}
+	}
+	if d.Down != nil {
+		for _, r := range slices.Concat(d.Down.Batches...) {
+			p.Removals = append(p.Removals, Removal{r.Node.Name, machineOf(r.Node.Offering), movesOf(r.Moves), whyRemoved(r)})
+			add(&change, r.Node.Offering, -1)
+		}
+		if begin := d.Down.Begin; begin != nil {
+			p.Launches = append(p.Launches, Launch{machineOf(begin.Offering), begin.Replacement.Nodes, []string{}, "to replace node " + begin.Node.Name})
+			add(&change, begin.Offering, begin.Replacement.Nodes)
+		}
+		for _, kept := range d.Down.Kept {
+			p.Staying = append(p.Staying, Staying{kept.Node.Name, kept.Why})
+		}
+	}
+	p.Cost.Before, p.Cost.After = cloud.Price{Micros: before}.Amount(), cloud.Price{Micros: before + change}.Amount()
+	return p
+}
+
+func whyRemoved(r *scaledown.Removal) string {
+	if r.Empty() {
+		return "it has no pod that needs a node"
+	}
+	return fmt.Sprintf("its %s utilization is %.2f, and there is room elsewhere for its %s", r.Utilization.Resource, r.Utilization.Value, count(len(r.Moves), "pod"))
+}
+
+func nameOf(pod *v1.Pod) string { return pod.Namespace + "/" + pod.Name }
+
+func namesOf(pods []*v1.Pod) []string {
+	names := make([]string, len(pods))
+	for i, pod := range pods {
+		names[i] = nameOf(pod)
+	}
+	return names
+}
+
+func movesOf(moves []scaledown.Move) []Move {
+	told := make([]Move, len(moves))
+	for i, move := range moves {
+		told[i] = Move{nameOf(move.Pod), move.To, move.Obstacle}
+	}
+	return told
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

@@ -1,0 +1,103 @@
+package offline
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
+	"ladder.local/cluster-autoscaler/internal/userfile"
+)
+
+// mostNewNodes keeps a slip in a size from using up the memory.
+const mostNewNodes = 20_000
+
+// state gives each group the nodes that are like it, and makes up the rest of its size.
+func (in *Input) state(settings nodegroup.Settings) (cloud.State, error) {
+	state, room := cloud.State{GPULabel: emulator.GPULabel}, mostNewNodes
+	members := make([][]*v1.Node, len(in.groups))
+	for _, node := range in.nodes {
+		best, bestScore := -1, 0
+		for i := range in.groups {
+			if score := likeness(&in.groups[i], node, settings.SpotLabels); score > bestScore {
+				best, bestScore = i, score
+			}
+		}
+		if best >= 0 {
+			members[best] = append(members[best], node)
+		}
+	}
+	for i, spec := range in.groups {
+		if room -= max(0, spec.Size-len(members[i])); room < 0 {
+			return state, fmt.Errorf("with %s, the sizes add up to more than the limit of %d made-up nodes", spec.Name, mostNewNodes)
+		}
+		for serial := 0; len(members[i]) < spec.Size; serial++ {
+			if name := fmt.Sprintf("%s-%d", spec.Name, serial); !in.has("node", "", name) {
+				node := spec.Node(name)
+				members[i], in.nodes = append(members[i], node), append(in.nodes, node)
+			}
+		}
+		offering := cloud.Offering{ID: spec.Name, Template: spec.Node(spec.Name + "-template")}
+		if spec.Price > 0 {
+			offering.Price = cloud.Hourly(spec.Price)
+		}
+		g := cloud.Group{ID: spec.Name, Min: spec.Min, Max: spec.Max, Size: cloud.Size{Target: len(members[i])}, Offerings: []cloud.Offering{offering}, Options: new(settings.Defaults)}
+		if g.Options.ZeroOrMax = spec.ZeroOrMax; spec.Stock != nil && *spec.Stock > 0 {
+			g.Max = min(g.Max, g.Target+*spec.Stock)
+		}
+		for _, node := range members[i] {
+			node.Spec.ProviderID = "offline://" + node.Name
+			g.Instances = append(g.Instances, cloud.Instance{ID: node.Spec.ProviderID})
+		}
+		state.Groups = append(state.Groups, g)
+	}
+	return state, nil
+}
+
+// likeness is zero unless the node has all that the group says of itself, and
+// then grows with how much that is.
+func likeness(spec *emulator.Spec, node *v1.Node, spotLabels []nodegroup.Label) int {
+	cpus, score := spec.Capacity[v1.ResourceCPU], 1
+	if spec.Spot != nodegroup.LabelledSpot(node.Labels, spotLabels) || spec.MachineType == "" && cpus.Cmp(*node.Status.Capacity.Cpu()) != 0 {
+		return 0
+	}
+	for _, wanted := range []map[string]string{spec.Labels, {v1.LabelInstanceTypeStable: spec.MachineType, v1.LabelTopologyZone: spec.Zone}} {
+		for key, value := range wanted {
+			if value != "" && node.Labels[key] != value {
+				return 0
+			} else if value != "" {
+				score++
+			}
+		}
+	}
+	return score
+}
+
+// soldOut returns the groups that have no stock, or that the shortages name: by
+// group, by machine type, or as spot/TYPE or on-demand/TYPE.
+func (in *Input) soldOut(fleet *nodegroup.Fleet, shortages []string) ([]*nodegroup.Offering, error) {
+	var (
+		out   []*nodegroup.Offering
+		known []string
+	)
+	namesOf := func(o *nodegroup.Offering) []string {
+		return []string{o.ID, strings.ToLower(o.MachineType), string(o.CapacityType) + "/" + strings.ToLower(o.MachineType)}
+	}
+	for _, o := range fleet.Offerings {
+		known = append(known, namesOf(o)...)
+		if slices.ContainsFunc(shortages, func(name string) bool { return slices.Contains(namesOf(o), strings.ToLower(name)) }) ||
+			slices.ContainsFunc(in.groups, func(spec emulator.Spec) bool { return spec.Name == o.ID && spec.Stock != nil && *spec.Stock <= 0 }) {
+			out = append(out, o)
+		}
+	}
+	for _, name := range shortages {
+		if name == "" || !slices.Contains(known, strings.ToLower(name)) {
+			return nil, fmt.Errorf("--out-of-stock: no group has the machine type or the name %q%s", name, userfile.DidYouMean(name, known))
+		}
+	}
+	return out, nil
+}

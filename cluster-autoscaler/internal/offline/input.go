@@ -1,0 +1,259 @@
+// Package offline plans without a cluster, from manifests and a description of
+// the node groups.
+package offline
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
+	"ladder.local/cluster-autoscaler/internal/userfile"
+)
+
+// Input is all that the files hold.
+type Input struct {
+	cluster.Objects
+	nodes           []*v1.Node
+	pods            []*v1.Pod
+	deployments     []*appsv1.Deployment
+	priorityClasses []*schedulingv1.PriorityClass
+	configMaps      []*v1.ConfigMap
+	groups          []emulator.Spec
+
+	// positions has each object's index in its list, so that a later one replaces it.
+	positions map[string]int
+	notes     map[string]bool
+	bytes     int64
+}
+
+// Read reads files, and standard input for "-".
+func Read(ctx context.Context, paths []string, stdin io.Reader) (*Input, error) {
+	in := &Input{positions: map[string]int{}, notes: map[string]bool{}}
+	var size int64
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			return nil, fmt.Errorf("%s is a folder; name its files, as in -f %s/*.yaml", path, path)
+		} else if err == nil {
+			size += info.Size()
+		}
+	}
+	if size > MaxInput {
+		return nil, errTooLarge
+	}
+	for _, path := range paths {
+		if err := in.readFile(ctx, path, stdin); err != nil {
+			return nil, err
+		}
+	}
+	if len(in.groups) == 0 {
+		return nil, errors.New("no file describes node groups; add one such as {version: v1, cloudGroups: [{name: pool, max: 10, capacity: {cpu: 4, memory: 16Gi}}]}")
+	}
+	return in, nil
+}
+
+func (in *Input) readFile(ctx context.Context, path string, source io.Reader) error {
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		source = file
+	}
+	empty := true
+	err := stream(source, &in.bytes, func(object []byte, listKind string) error {
+		empty = false
+		return cmp.Or(ctx.Err(), in.take(object, listKind))
+	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if empty {
+		in.note("%s holds nothing.", path)
+	}
+	return nil
+}
+
+func (in *Input) note(format string, args ...any) { in.notes[fmt.Sprintf(format, args...)] = true }
+
+// Notes say what was left out or assumed.
+func (in *Input) Notes() []string { return slices.Sorted(maps.Keys(in.notes)) }
+
+func (in *Input) take(object []byte, listKind string) error {
+	var head struct {
+		APIVersion, Kind string
+		Items            []json.RawMessage
+		CloudGroups      json.RawMessage
+	}
+	if object[0] == '[' {
+		object = fmt.Appendf(nil, `{"kind":"List","items":%s}`, object)
+	}
+	if json.Unmarshal(object, &head) != nil && head.Kind == "" {
+		return errors.New("this is no Kubernetes object; give manifests, or the output of kubectl get -o yaml or -o json")
+	}
+	switch kind := cmp.Or(head.Kind, strings.TrimSuffix(listKind, "List")); {
+	case head.Items != nil || strings.HasSuffix(kind, "List"):
+		for _, item := range head.Items {
+			if err := in.take(item, head.Kind); err != nil {
+				return err
+			}
+		}
+		return nil
+	case string(object) == "null":
+		return nil
+	case head.CloudGroups != nil && kind == "":
+		return in.takeGroups(object)
+	case kind == "":
+		return errors.New("it has neither a kind nor cloudGroups; a node groups file goes to --node-groups-config")
+	default:
+		return in.takeObject(object, head.APIVersion, kind)
+	}
+}
+
+// description is the part of a scenario file that describes the cloud.
+type description struct {
+	Version     string          `yaml:"version"`
+	CloudGroups []emulator.Spec `yaml:"cloudGroups"`
+}
+
+// Validate implements userfile.Validator.
+func (d *description) Validate(found *userfile.Mistakes) {
+	if !strings.EqualFold(d.Version, "v1") {
+		found.Add("version", "must be v1")
+	}
+	for i, spec := range d.CloudGroups {
+		spec.Check(fmt.Sprintf("cloudGroups[%d]", i), found)
+	}
+}
+
+func (in *Input) takeGroups(object []byte) error {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(object, &fields); err != nil {
+		return err
+	}
+	for _, key := range []string{"about", "real", "flags", "files", "given", "steps"} {
+		if fields[key] != nil {
+			in.note("Of a scenario, only cloudGroups is read.")
+			delete(fields, key)
+		}
+	}
+	object, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	var d description
+	if err := userfile.Decode(object, &d); err != nil {
+		return err
+	}
+	for _, spec := range d.CloudGroups {
+		if slices.ContainsFunc(in.groups, func(other emulator.Spec) bool { return other.Name == spec.Name }) {
+			return fmt.Errorf("cloud group %q is described twice; keep one", spec.Name)
+		}
+		in.groups = append(in.groups, spec)
+	}
+	return nil
+}
+
+func (in *Input) takeObject(object []byte, apiVersion, kind string) error {
+	const clusterWide, namespaced = "", metav1.NamespaceDefault
+	// An operator's own kind may have the name of a built-in one.
+	if group, _, grouped := strings.Cut(strings.ToLower(apiVersion), "/"); !grouped || !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io") {
+		switch strings.ToLower(kind) {
+		case "node":
+			return add(in, object, kind, clusterWide, &in.nodes)
+		case "pod":
+			return add(in, object, kind, namespaced, &in.pods)
+		case "deployment":
+			return add(in, object, kind, namespaced, &in.deployments)
+		case "replicaset":
+			return add(in, object, kind, namespaced, &in.ReplicaSets)
+		case "replicationcontroller":
+			return add(in, object, kind, namespaced, &in.ReplicationControllers)
+		case "statefulset":
+			return add(in, object, kind, namespaced, &in.StatefulSets)
+		case "daemonset":
+			return add(in, object, kind, namespaced, &in.DaemonSets)
+		case "job":
+			return add(in, object, kind, namespaced, &in.Jobs)
+		case "poddisruptionbudget":
+			return add(in, object, kind, namespaced, &in.Budgets)
+		case "service":
+			return add(in, object, kind, namespaced, &in.Services)
+		case "configmap":
+			return add(in, object, kind, namespaced, &in.configMaps)
+		case "persistentvolumeclaim":
+			return add(in, object, kind, namespaced, &in.Claims)
+		case "csistoragecapacity":
+			return add(in, object, kind, namespaced, &in.StorageCapacities)
+		case "namespace":
+			return add(in, object, kind, clusterWide, &in.Namespaces)
+		case "priorityclass":
+			return add(in, object, kind, clusterWide, &in.priorityClasses)
+		case "persistentvolume":
+			return add(in, object, kind, clusterWide, &in.Volumes)
+		case "storageclass":
+			return add(in, object, kind, clusterWide, &in.StorageClasses)
+		case "csinode":
+			return add(in, object, kind, clusterWide, &in.CSINodes)
+		case "csidriver":
+			return add(in, object, kind, clusterWide, &in.CSIDrivers)
+		case "volumeattachment":
+			return add(in, object, kind, clusterWide, &in.Attachments)
+		}
+	}
+	in.note("Objects of kind %s are left out.", kind)
+	return nil
+}
+
+func add[T any, P interface {
+	*T
+	metav1.Object
+}](in *Input, text []byte, kind, namespace string, list *[]P) error {
+	object := P(new(T))
+	unknown, err := decode(text, (*T)(object))
+	if object.GetName() == "" && object.GetGenerateName() != "" {
+		object.SetName(fmt.Sprint(object.GetGenerateName(), len(*list)))
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s %s: %w", kind, object.GetName(), err)
+	case object.GetName() == "":
+		return fmt.Errorf("a %s has no metadata.name", kind)
+	case unknown != "":
+		in.note("A %s has the unknown field %s, which is left out.", kind, unknown)
+	}
+	if namespace != "" {
+		namespace = cmp.Or(object.GetNamespace(), namespace)
+	}
+	key := strings.ToLower(kind) + "/" + namespace + "/" + object.GetName()
+	object.SetNamespace(namespace)
+	object.SetManagedFields(nil)
+	if i, again := in.positions[key]; again {
+		object.SetUID((*list)[i].GetUID())
+		(*list)[i] = object
+		return nil
+	}
+	// A manifest made from a dump may share its UID with the original.
+	if _, taken := in.positions[string(object.GetUID())]; taken || object.GetUID() == "" {
+		object.SetUID(types.UID(key))
+	} else {
+		in.positions[string(object.GetUID())] = 0
+	}
+	in.positions[key], *list = len(*list), append(*list, object)
+	return nil
+}

@@ -1,0 +1,190 @@
+package offline_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+	"sigs.k8s.io/yaml"
+
+	"ladder.local/cluster-autoscaler/internal/cli"
+	"ladder.local/cluster-autoscaler/internal/explain"
+	"ladder.local/cluster-autoscaler/internal/offline"
+)
+
+const groups = `version: v1
+cloudGroups:
+- {name: small, max: 900, machineType: s, price: 0.1, capacity: {cpu: 4, memory: 16Gi}}
+- {name: large, max: 900, machineType: l, price: 1, capacity: {cpu: 16, memory: 64Gi}, spot: true}
+`
+
+func run(t *testing.T, manifests string, flags ...string) (string, error) {
+	path := filepath.Join(t.TempDir(), "groups.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(groups), 0o600))
+	command, out := cli.NewCommand(), &bytes.Buffer{}
+	command.SetArgs(append([]string{"plan", "-f", path, "-"}, flags...))
+	command.SetIn(strings.NewReader(manifests))
+	command.SetOut(out)
+	err := command.ExecuteContext(t.Context())
+	return out.String(), err
+}
+
+func plan(t *testing.T, manifests string, flags ...string) (p explain.Plan) {
+	out, err := run(t, manifests, append(flags, "-o", "json")...)
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal([]byte(out), &p))
+	return p
+}
+
+func launches(p explain.Plan) map[string]int {
+	counts := map[string]int{}
+	for _, l := range p.Launches {
+		counts[l.CloudGroup] += l.Nodes
+	}
+	return counts
+}
+
+func deployment(replicas string) string {
+	return `apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: ` + replicas + `
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web, release: 7}}
+    spec:
+      containers:
+      - {name: main, image: example, env: [{name: KEY, value: hunter2}], resources: {limits: {cpu: 3}}}
+`
+}
+
+func node(name string) string {
+	return "{kind: Node, metadata: {name: " + name + ", labels: {node.kubernetes.io/instance-type: s, at: " + name + "}}, status: {capacity: {cpu: 4, memory: 16Gi, pods: 110}}}"
+}
+
+func pod(name, spec string) string {
+	return "{kind: Pod, metadata: {name: " + name + ", labels: {app: web}, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web-1, uid: u, controller: true}]}," +
+		" spec: {containers: [{name: c, resources: {requests: {cpu: 1}}}], " + spec + "}}"
+}
+
+func list(items ...string) string {
+	return "apiVersion: v1\nitems:\n- " + strings.Join(items, "\n- ") + "\nkind: List\nmetadata:\n  resourceVersion: \"\"\n"
+}
+
+func TestInputReadsTheSameHoweverItWasSaved(t *testing.T) {
+	clean := deployment("3")
+	asJSON, err := yaml.YAMLToJSON([]byte(clean))
+	require.NoError(t, err)
+	utf16 := func(order unicode.Endianness, bom unicode.BOMPolicy, text string) string {
+		encoded, err := unicode.UTF16(order, bom).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
+		require.NoError(t, err)
+		return encoded
+	}
+	for name, text := range map[string]string{
+		"clean":            clean,
+		"BOM and CRLF":     "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"PowerShell":       utf16(unicode.LittleEndian, unicode.UseBOM, "---\n"+clean+"---\n"),
+		"big-endian":       utf16(unicode.BigEndian, unicode.UseBOM, clean),
+		"UTF-16, no BOM":   utf16(unicode.LittleEndian, unicode.IgnoreBOM, clean),
+		"empty documents":  "---\n# nothing\n--- # here\n" + clean + "...\n---\n\n---",
+		"quoted number":    deployment(`"3"`),
+		"letter case":      strings.NewReplacer("kind: Deployment", "Kind: deployment", "replicas", "Replicas").Replace(clean),
+		"twice":            deployment("9") + "---\n" + clean,
+		"YAML list":        list(string(asJSON)),
+		"JSON":             string(asJSON),
+		"JSON, PowerShell": utf16(unicode.LittleEndian, unicode.UseBOM, "{\n  \"items\": ["+string(asJSON)+"],\n  \"kind\": \"List\"\n}\n"),
+		"JSON array":       "[ " + string(asJSON) + " ]",
+		"typed list":       `{"kind":"DeploymentList","items":[` + strings.Replace(string(asJSON), `"kind":"Deployment",`, "", 1) + `]}{"kind":"List","items":null}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := plan(t, text)
+			assert.Equal(t, map[string]int{"small": 3}, launches(p))
+			assert.Equal(t, explain.Cost{After: 0.3}, p.Cost)
+			assert.Empty(t, p.Notes)
+		})
+	}
+}
+
+func TestALongListIsReadInBatches(t *testing.T) {
+	var items []string
+	for i := range 600 {
+		items = append(items, fmt.Sprintf("kind: Pod\n  metadata:\n    name: p%d\n    annotations:\n      a: |\n        - %s\n  spec:\n    containers:\n    - resources: {requests: {cpu: 4}}", i, strings.Repeat("x", 5000)))
+	}
+	assert.Equal(t, map[string]int{"small": 600}, launches(plan(t, list(items...), "--out-of-stock=l")))
+
+	items[599] = "kind: [Pod"
+	_, err := run(t, list(items...))
+	require.ErrorContains(t, err, fmt.Sprint("line ", 2+599*9+1))
+}
+
+func TestADumpIsShrunkAndEachNodeThatStaysHasItsReason(t *testing.T) {
+	dump := list(node("a"), node("b"), node("c"), pod("pinned", "nodeName: a, nodeSelector: {at: a}"), pod("free", "nodeName: b"))
+	p := plan(t, dump)
+	require.Len(t, p.Removals, 2)
+	assert.Equal(t, []explain.Move{{Pod: "default/free", To: "a"}}, p.Removals[1].Moves)
+	assert.Equal(t, []explain.Staying{{Node: "a", Why: "pod default/pinned fits no other node: node(s) didn't match Pod's node affinity/selector"}}, p.Staying)
+	assert.Equal(t, explain.Cost{Before: 0.3, After: 0.1}, p.Cost)
+
+	budget := "---\n{kind: PodDisruptionBudget, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, minAvailable: %d}}"
+	assert.Len(t, plan(t, dump+fmt.Sprintf(budget, 1)).Removals, 2)
+	assert.Contains(t, plan(t, dump+fmt.Sprintf(budget, 2)).Staying[1].Why, "can never allow an eviction")
+	assert.Empty(t, plan(t, dump, "--scale-down-enabled=false").Removals)
+}
+
+func TestOnlyMissingReplicasAreAdded(t *testing.T) {
+	p := plan(t, list(node("a"), pod("one", "nodeName: a"), pod("two", "nodeName: a"))+"---\n"+deployment("3"))
+	require.Len(t, p.Launches, 1)
+	assert.Equal(t, []string{"default/web-new-0"}, p.Launches[0].Pods)
+}
+
+func TestAShortage(t *testing.T) {
+	assert.Equal(t, map[string]int{"large": 1}, launches(plan(t, deployment("3"), "--expander=prefer-spot")))
+	p := plan(t, deployment("3"), "--expander=prefer-spot", "--out-of-stock=spot/L")
+	assert.Equal(t, map[string]int{"small": 3}, launches(p))
+	assert.Equal(t, "3 pending pods; in place of large (spot l): out of stock", p.Launches[0].Why)
+
+	out, err := run(t, deployment("5"), "--out-of-stock=l,small")
+	require.NoError(t, err)
+	assert.Contains(t, out, "default/web-new-0, default/web-new-1, default/web-new-2 and 2 more  2 in backoff after failed scale-up (out of stock)")
+	assert.NotContains(t, out, "hunter2")
+}
+
+func TestWhatIsLeftOutIsSaid(t *testing.T) {
+	p := plan(t, strings.Replace(deployment("1"), "resources", "resouces", 1)+"---\n{apiVersion: apps.kruise.io/v1, kind: StatefulSet, metadata: {name: s}}")
+	assert.Equal(t, []string{`A Deployment has the unknown field "resouces", which is left out.`, "Objects of kind StatefulSet are left out."}, p.Notes)
+}
+
+func TestBadInput(t *testing.T) {
+	for text, want := range map[string]string{
+		deployment("three"):                "Deployment web: spec.replicas cannot be this string",
+		deployment("2000000"):              "more than the limit of 500000 new pods",
+		"NAME READY\nweb 1/1\n":            "this is no Kubernetes object",
+		"version: v1\nnodeGroups: []":      "goes to --node-groups-config",
+		`{"kind":"List","items":[{"kind":`: "ends in the middle of an object",
+		"kind: Pod\nspec:\n\tnodeName: a":  "indent with spaces",
+		groups:                             `cloud group "small" is described twice`,
+		strings.Repeat("#", 65<<20):        "larger than the limit of 64 MiB",
+		"{version: v1, cloudGroups: [{}]}": "cloudGroups[0].name",
+		"{kind: Pod, spec: {nodeName: a}}": "has no metadata.name",
+	} {
+		_, err := run(t, text)
+		require.ErrorContains(t, err, want)
+	}
+	_, err := run(t, deployment("1"), "--out-of-stock=smal")
+	require.ErrorContains(t, err, `did you mean "small"`)
+
+	huge, err := os.Create(filepath.Join(t.TempDir(), "sparse.yaml"))
+	require.NoError(t, err)
+	require.NoError(t, huge.Truncate(offline.MaxInput+1))
+	require.NoError(t, huge.Close())
+	_, err = run(t, "", huge.Name())
+	require.ErrorContains(t, err, "larger than the limit of 8 GiB")
+}

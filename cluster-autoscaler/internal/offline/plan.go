@@ -1,0 +1,119 @@
+package offline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/expander"
+	"ladder.local/cluster-autoscaler/internal/loop"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+	"ladder.local/cluster-autoscaler/internal/scaledown"
+	"ladder.local/cluster-autoscaler/internal/scaleup"
+)
+
+// Planner is the autoscaler's own planners, with no cluster behind them.
+type Planner struct {
+	Up *scaleup.Planner
+	// Down is nil when scale-down is off.
+	Down  *scaledown.Planner
+	Fleet nodegroup.Settings
+	Pods  cluster.PodRules
+	File  *nodegroup.File
+	// OutOfStock names groups and machine types.
+	OutOfStock []string
+}
+
+// Plan decides as a loop would once every delay and timer has run out, with no
+// bound on how much it does at a time. It uses the input up.
+func (p Planner) Plan(ctx context.Context, in *Input, now time.Time) (*loop.Decision, error) {
+	p.Fleet.Defaults.UnneededTime, p.Fleet.Defaults.UnreadyTime = 0, 0
+	d, err := p.observe(in, now)
+	if err != nil {
+		return nil, err
+	}
+	if p.Fleet.Tolerance.Exceeded(d.Fleet.Counts()) {
+		d.Problem = "too many nodes are not ready"
+		return d, nil
+	}
+	facts, err := in.facts(p.Up.Chain)
+	if err != nil {
+		return nil, err
+	}
+	up := *p.Up
+	up.PodDelay, up.MaxPerPlan = 0, 0
+	if d.Up, err = up.Plan(ctx, scaleup.Input{Snapshot: d.Snapshot, Fleet: d.Fleet, Facts: facts, Now: now}); err != nil || p.Down == nil {
+		return d, err
+	}
+	for _, launch := range d.Up.Launches {
+		launch.Offering.Member.Size += launch.Nodes
+		launch.Offering.Upcoming += launch.Nodes
+	}
+	down := *p.Down
+	down.Parallelism, down.Drains = math.MaxInt32/2, min(down.Drains, 1)*math.MaxInt32
+	d.Down, err = down.Plan(ctx, scaledown.Input{
+		Snapshot: d.Snapshot, Fleet: d.Fleet, Rehearsal: true, Now: now, NoRoom: up.NoRoom(d.Fleet, now),
+		Prefers: func(a, b *nodegroup.Offering) bool { return up.Chain.Prefers(facts, a, b) },
+	})
+	return d, err
+}
+
+func (p Planner) observe(in *Input, now time.Time) (*loop.Decision, error) {
+	if err := in.addMissingPods(); err != nil {
+		return nil, err
+	}
+	in.addMissingOwners()
+	state, err := in.state(p.Fleet)
+	if err != nil {
+		return nil, err
+	}
+	in.admit()
+	d := &loop.Decision{Now: now, Snapshot: cluster.NewSnapshot(in.nodes, in.pods, in.Objects, p.Pods)}
+	d.Fleet = nodegroup.NewBuilder(p.Fleet).Build(state, d.Snapshot, p.File, now)
+	if len(d.Fleet.Conflicts) > 0 {
+		return nil, errors.New("--node-groups-config: " + strings.Join(d.Fleet.Conflicts, "; "))
+	}
+	for _, warning := range d.Fleet.Warnings {
+		in.note("In --node-groups-config, %s.", warning)
+	}
+	if p.File.Provisioning() != nil {
+		in.note("autoProvisioning is left out, since it needs the cloud.")
+	}
+	nodes := sets.New[string]("")
+	for _, node := range in.nodes {
+		nodes.Insert(node.Name)
+	}
+	if slices.ContainsFunc(in.pods, func(pod *v1.Pod) bool { return !nodes.Has(pod.Spec.NodeName) }) {
+		in.note("Pods that are bound to a node that is not in the input are left out.")
+	}
+	soldOut, err := in.soldOut(d.Fleet, p.OutOfStock)
+	for _, o := range soldOut {
+		o.Backoff = nodegroup.Backoff{Since: now, Until: now.Add(time.Hour), Cause: &cloud.Failure{Code: "out of stock", Message: "out of stock", OutOfResource: true}}
+	}
+	return d, err
+}
+
+func (in *Input) facts(chain *expander.Chain) (facts expander.Facts, err error) {
+	if !chain.Has(expander.Priority) {
+		return facts, nil
+	}
+	for _, configMap := range in.configMaps {
+		if configMap.Name == expander.PriorityConfigMap {
+			if facts.Priorities, err = expander.ParsePriorities(configMap.Data); err != nil {
+				err = fmt.Errorf("ConfigMap %s: %w", configMap.Name, err)
+			}
+			return facts, err
+		}
+	}
+	in.note("There is no ConfigMap %s, so the priority expander passes every option on.", expander.PriorityConfigMap)
+	return facts, nil
+}

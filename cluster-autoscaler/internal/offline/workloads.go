@@ -1,0 +1,145 @@
+package offline
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+	"k8s.io/utils/ptr"
+)
+
+// mostNewPods keeps a slip in replicas from using up the memory.
+const mostNewPods = 500_000
+
+// workload is a controller, as far as it makes pods.
+type workload struct {
+	metav1.Object
+	// owner is what its pods name as their controller.
+	owner    metav1.OwnerReference
+	selector *metav1.LabelSelector
+	replicas int32
+	template v1.PodTemplateSpec
+}
+
+func ownerOf(apiVersion, kind string, object metav1.Object) metav1.OwnerReference {
+	return metav1.OwnerReference{APIVersion: apiVersion, Kind: kind, Name: object.GetName(), UID: object.GetUID(), Controller: new(true)}
+}
+
+func (in *Input) workloads() (all []workload) {
+	for _, rs := range in.ReplicaSets {
+		if owner := metav1.GetControllerOfNoCopy(rs); owner == nil || !in.has("deployment", rs.Namespace, owner.Name) {
+			all = append(all, workload{rs, ownerOf("apps/v1", "ReplicaSet", rs), rs.Spec.Selector, ptr.Deref(rs.Spec.Replicas, 1), rs.Spec.Template})
+		}
+	}
+	for _, d := range in.deployments {
+		rs := &appsv1.ReplicaSet{ObjectMeta: d.ObjectMeta, Spec: appsv1.ReplicaSetSpec{Replicas: new(ptr.Deref(d.Spec.Replicas, 1)), Selector: d.Spec.Selector}}
+		in.ReplicaSets = append(in.ReplicaSets, rs)
+		all = append(all, workload{d, ownerOf("apps/v1", "ReplicaSet", rs), d.Spec.Selector, *rs.Spec.Replicas, d.Spec.Template})
+	}
+	for _, rc := range in.ReplicationControllers {
+		template := *cmp.Or(rc.Spec.Template, &v1.PodTemplateSpec{})
+		all = append(all, workload{rc, ownerOf("v1", "ReplicationController", rc), nil, ptr.Deref(rc.Spec.Replicas, 1), template})
+	}
+	for _, s := range in.StatefulSets {
+		if len(s.Spec.VolumeClaimTemplates) > 0 {
+			in.note("New pods of a StatefulSet are planned without the volumes of its volumeClaimTemplates.")
+		}
+		all = append(all, workload{s, ownerOf("apps/v1", "StatefulSet", s), s.Spec.Selector, ptr.Deref(s.Spec.Replicas, 1), s.Spec.Template})
+	}
+	for _, job := range in.Jobs {
+		all = append(all, workload{job, ownerOf("batch/v1", "Job", job), nil, podsOf(job), job.Spec.Template})
+	}
+	return all
+}
+
+func (in *Input) has(kind, namespace, name string) bool {
+	_, found := in.positions[kind+"/"+namespace+"/"+name]
+	return found
+}
+
+func podsOf(job *batchv1.Job) int32 {
+	over := slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool { return c.Status == v1.ConditionTrue })
+	if over || ptr.Deref(job.Spec.Suspend, false) || job.Spec.Completions == nil && job.Status.Succeeded > 0 {
+		return 0
+	}
+	parallelism := ptr.Deref(job.Spec.Parallelism, 1)
+	return min(parallelism, ptr.Deref(job.Spec.Completions, parallelism)-job.Status.Succeeded)
+}
+
+// addMissingPods does what the controllers would for replicas that have no pod.
+func (in *Input) addMissingPods() error {
+	live, room := map[string][]*v1.Pod{}, mostNewPods
+	for _, pod := range in.pods {
+		if pod.DeletionTimestamp == nil && !podutil.IsPodTerminal(pod) {
+			live[pod.Namespace] = append(live[pod.Namespace], pod)
+		}
+	}
+	for _, w := range in.workloads() {
+		selector, err := metav1.LabelSelectorAsSelector(w.selector)
+		if err != nil {
+			return fmt.Errorf("the selector of %s/%s: %w", w.GetNamespace(), w.GetName(), err)
+		}
+		missing := int(w.replicas)
+		for _, pod := range live[w.GetNamespace()] {
+			if owner := metav1.GetControllerOfNoCopy(pod); missing > 0 && owner != nil && owner.Kind == w.owner.Kind &&
+				(owner.Name == w.owner.Name || selector.Matches(labels.Set(pod.Labels))) {
+				missing--
+			}
+		}
+		if room -= max(0, missing); room < 0 {
+			return fmt.Errorf("with %s/%s, the workloads ask for more than the limit of %d new pods", w.GetNamespace(), w.GetName(), mostNewPods)
+		}
+		if missing > 0 && w.GetDeletionTimestamp() == nil {
+			// Its pods share what is in the template, as they only read it.
+			for i := range missing {
+				name := fmt.Sprintf("%s-new-%d", w.GetName(), i)
+				in.pods = append(in.pods, &v1.Pod{Spec: w.template.Spec, ObjectMeta: metav1.ObjectMeta{
+					Namespace: w.GetNamespace(), Name: name, UID: w.GetUID() + types.UID(name),
+					Labels: w.template.Labels, Annotations: w.template.Annotations, OwnerReferences: []metav1.OwnerReference{w.owner},
+				}})
+			}
+		}
+	}
+	return nil
+}
+
+// addMissingOwners keeps a controller that was merely not dumped from passing as deleted.
+func (in *Input) addMissingOwners() {
+	for _, pod := range in.pods {
+		owner := metav1.GetControllerOfNoCopy(pod)
+		if owner == nil {
+			continue
+		}
+		meta, many := metav1.ObjectMeta{Namespace: pod.Namespace, Name: owner.Name, UID: owner.UID}, new(int32(mostNewPods))
+		key := strings.ToLower(owner.Kind) + "/" + pod.Namespace + "/" + owner.Name
+		if _, known := in.positions[key]; known || owner.Kind == "ReplicaSet" && in.has("deployment", pod.Namespace, owner.Name) {
+			continue
+		}
+		switch in.positions[key] = 0; owner.Kind {
+		case "ReplicaSet":
+			in.ReplicaSets = append(in.ReplicaSets, &appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Replicas: many}})
+		case "ReplicationController":
+			in.ReplicationControllers = append(in.ReplicationControllers, &v1.ReplicationController{ObjectMeta: meta, Spec: v1.ReplicationControllerSpec{Replicas: many}})
+		case "StatefulSet":
+			in.StatefulSets = append(in.StatefulSets, &appsv1.StatefulSet{ObjectMeta: meta})
+		case "Job":
+			in.Jobs = append(in.Jobs, &batchv1.Job{ObjectMeta: meta})
+		case "DaemonSet":
+			// Its affinity ties it to the node that it is on.
+			spec := *pod.Spec.DeepCopy()
+			spec.NodeName, spec.Affinity = "", nil
+			in.DaemonSets = append(in.DaemonSets, &appsv1.DaemonSet{ObjectMeta: meta, Spec: appsv1.DaemonSetSpec{Template: v1.PodTemplateSpec{Spec: spec}}})
+		default:
+			continue
+		}
+		in.note("Some pods' %ss are not in the input, and are taken to exist.", owner.Kind)
+	}
+}

@@ -1,0 +1,53 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"ladder.local/cluster-autoscaler/internal/scaledown"
+	"ladder.local/cluster-autoscaler/internal/scaleup"
+)
+
+// intentions are the last plan's, which in a dry run is all there is to show.
+type intentions struct {
+	dryRun  bool
+	planned *prometheus.GaugeVec
+	logged  sets.Set[string]
+}
+
+func (i *intentions) define(s series, dryRun bool) {
+	s.gauge("dry_run", "1 in a dry run.").Set(oneIf(dryRun))
+	i.dryRun, i.planned = dryRun, s.gauges("planned_nodes_count", "Nodes that the last plan launches or removes.", "direction")
+}
+
+// Intend reports a loop's plans. down may be nil.
+func (r *Reporter) Intend(up *scaleup.Plan, down *scaledown.Plan) {
+	var lines []string
+	launched, removed := 0, 0
+	for _, launch := range up.Launches {
+		launched += launch.Nodes
+		lines = append(lines, fmt.Sprintf("launch %d of %s for %d pods", launch.Nodes, launch.Offering, len(launch.Pods)))
+	}
+	if down != nil {
+		for _, removal := range slices.Concat(down.Batches...) {
+			removed++
+			lines = append(lines, fmt.Sprintf("remove node %s, with %d pods to move", removal.Node.Name, len(removal.Moves)))
+		}
+		if begin := down.Begin; begin != nil {
+			launched += begin.Replacement.Nodes
+			lines = append(lines, fmt.Sprintf("replace node %s with %d of %s", begin.Node.Name, begin.Replacement.Nodes, begin.Offering))
+		}
+	}
+	r.planned.WithLabelValues("up").Set(float64(launched))
+	r.planned.WithLabelValues("down").Set(float64(removed))
+	// Nothing happens in a dry run, so every loop has the same to say.
+	for _, line := range lines {
+		if r.dryRun && !r.logged.Has(line) {
+			r.log.Info("Dry run: would " + line)
+		}
+	}
+	r.logged = sets.New(lines...)
+}

@@ -1,0 +1,159 @@
+package scaleup
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+	"ladder.local/cluster-autoscaler/internal/expander"
+	"ladder.local/cluster-autoscaler/internal/fit"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+)
+
+// contest is one round: whose pods the winner took, and what became of the others.
+type contest struct {
+	served map[*class]int
+	winner *offer
+	rivals map[*nodegroup.Group]rival
+}
+
+type rival struct {
+	rank      int
+	droppedBy expander.Name
+}
+
+func (r *run) noteContest(pick *packing, options map[*nodegroup.Group]*packing) {
+	c := contest{served: pick.served, winner: pick.nodes[0], rivals: map[*nodegroup.Group]rival{}}
+	for group, p := range options {
+		if p != nil {
+			c.rivals[group] = rival{p.Lead().Rank, p.DroppedBy}
+		}
+	}
+	r.contests = append(r.contests, c)
+}
+
+// Reasoning is how a class of pods fared with each offering. It is put into
+// words only when someone asks, and does not keep the snapshot alive.
+type Reasoning struct {
+	standings []standing
+	verdicts  []fit.Verdict
+	unasked   map[int]bool
+	// used has the offerings that the class was given nodes of.
+	used map[string]bool
+	// losses are by offering, from the first round that served the class.
+	losses []loss
+	winner string
+}
+
+// standing is what holds for an offering whatever the pod.
+type standing struct {
+	id, name, group string
+	proposed        bool
+	obstacle        string
+	overpriced      bool
+}
+
+type loss struct {
+	// ranked is negative or positive where the group put up a lower or a higher rung.
+	ranked    int
+	droppedBy expander.Name
+}
+
+// reasons must be called while the budget still holds the plan.
+func (r *run) reasons(plan *Plan) map[types.UID]*Reasoning {
+	standings := make([]standing, len(r.offers))
+	for i, o := range r.offers {
+		standings[i] = standing{o.ID, o.String(), o.Group().Name, o.Member.Origin == cloud.Proposed, string(r.budget.refusal(o)), r.overpriced[o]}
+	}
+	byClass, byPod := map[*class]*Reasoning{}, map[types.UID]*Reasoning{}
+	for _, c := range r.classes {
+		if c.verdicts == nil {
+			continue
+		}
+		byClass[c] = &Reasoning{standings: standings, verdicts: c.verdicts, unasked: map[int]bool{}, used: map[string]bool{}}
+		for _, o := range r.offers {
+			if c.unasked[o] || standings[o.index].proposed && !o.Serves(c.pods[0].Pod) {
+				byClass[c].unasked[o.index] = true
+			}
+		}
+		for _, pod := range c.pods {
+			byPod[pod.UID] = byClass[c]
+		}
+	}
+	for _, round := range r.contests {
+		var losses []loss
+		for c := range round.served {
+			if why := byClass[c]; why != nil && why.winner == "" {
+				if losses == nil {
+					losses = r.lossesIn(round)
+				}
+				why.winner, why.losses = round.winner.String(), losses
+			}
+		}
+	}
+	for _, placed := range plan.Placements {
+		if why := byPod[placed.Pod.UID]; why != nil && placed.Offering != nil {
+			why.used[placed.Offering.ID] = true
+		}
+	}
+	return byPod
+}
+
+func (r *run) lossesIn(round contest) []loss {
+	losses := make([]loss, len(r.offers))
+	for i, o := range r.offers {
+		if rival, took := round.rivals[o.Group()]; took {
+			losses[i] = loss{o.Rank - rival.rank, rival.droppedBy}
+		}
+	}
+	return losses
+}
+
+// Considered is what one offering came to for a pod.
+type Considered struct {
+	Offering string `json:"offering"`
+	Chosen   bool   `json:"chosen"`
+	Why      string `json:"why"`
+}
+
+// Offerings goes through every offering that concerns the pod.
+func (w *Reasoning) Offerings() []Considered {
+	var all []Considered
+	for i, s := range w.standings {
+		if !s.proposed || !w.unasked[i] {
+			all = append(all, Considered{s.name, w.used[s.id], w.why(i)})
+		}
+	}
+	return all
+}
+
+func (w *Reasoning) why(i int) string {
+	switch s, verdict := w.standings[i], w.verdicts[i]; {
+	case w.used[s.id]:
+		return "chosen for this pod or its like"
+	case verdict.Final(), !verdict.Fits() && w.winner == "":
+		return "the pod does not fit: " + strings.Join(verdict.Reasons(), ", ")
+	case w.unasked[i]:
+		return string(NotAskedFor)
+	case s.obstacle != "":
+		return s.obstacle
+	case s.overpriced:
+		return "its nodes would cost more than on-demand ones for the same pods"
+	case w.winner == "" && len(w.used) > 0:
+		return "not needed: the pod fits on nodes that are coming anyway"
+	case w.winner == "":
+		return string(FilteredOut)
+	case w.losses[i].ranked > 0:
+		return fmt.Sprintf("node group %s has a higher rung that is available", s.group)
+	case w.losses[i].ranked < 0:
+		return fmt.Sprintf("node group %s put up a lower rung, since this one has just failed or serves fewer pods", s.group)
+	case w.losses[i].droppedBy != "":
+		return fmt.Sprintf("the %s expander preferred %s", w.losses[i].droppedBy, w.winner)
+	case w.winner == s.name:
+		return "won a round, but its pods then fitted on the plan's other nodes"
+	default:
+		return "lost the tie to " + w.winner
+	}
+}
