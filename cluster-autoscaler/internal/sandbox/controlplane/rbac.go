@@ -23,7 +23,14 @@ import (
 const (
 	autoscalerUser = "cluster-autoscaler"
 	auditLog       = "audit.log"
-	auditPolicy    = "apiVersion: audit.k8s.io/v1\nkind: Policy\nomitStages: [RequestReceived]\nrules: [{level: Metadata, users: [" + autoscalerUser + "]}]\n"
+	// Only the autoscaler ever runs as a ServiceAccount here.
+	auditPolicy = `apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+- {level: Metadata, users: [` + autoscalerUser + `]}
+- {level: Metadata, userGroups: ["system:serviceaccounts"]}
+`
 )
 
 //go:embed rbac.yaml

@@ -1,0 +1,28 @@
+{{/* A scalar as the user wrote it. Helm reads numbers as floats, and would print a million as 1e+06. */}}
+{{- define "ladder.text" -}}
+{{- if kindIs "string" . }}{{ . }}{{ else if not (kindIs "invalid" .) }}{{ toJson . }}{{ end }}
+{{- end }}
+
+{{/* Merges a list of maps into one map of strings. The last value of a key wins. */}}
+{{- define "ladder.textMap" -}}
+{{- $merged := dict }}
+{{- range compact . }}
+  {{- range $key, $value := . }}{{ $_ := set $merged $key (include "ladder.text" $value) }}{{ end }}
+{{- end }}
+{{- toYaml $merged }}
+{{- end }}
+
+{{/* Takes (list $ map), and expands the templates in the map's keys and values. */}}
+{{- define "ladder.expandedMap" -}}
+{{- $root := first . }}{{ $expanded := dict }}
+{{- range $key, $value := last . }}{{ $_ := set $expanded (tpl $key $root) (tpl (include "ladder.text" $value) $root) }}{{ end }}
+{{- toYaml $expanded }}
+{{- end }}
+
+{{/* A document that may be given as text or as a map. */}}
+{{- define "ladder.document" }}{{ if kindIs "string" . }}{{ . }}{{ else }}{{ toYaml . }}{{ end }}{{ end }}
+
+{{/* The entries of a dict that are not empty. */}}
+{{- define "ladder.given" -}}
+{{- range $key, $value := . }}{{ if $value }}{{ dict $key $value | toYaml | nindent 0 }}{{ end }}{{ end }}
+{{- end }}

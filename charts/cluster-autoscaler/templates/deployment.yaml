@@ -1,0 +1,63 @@
+{{- include "ladder.check" . }}
+{{- $v := .Values }}{{ $fullname := include "cluster-autoscaler.fullname" . }}
+
+{{- $volumes := list }}{{ $mounts := list }}
+{{- if $v.nodeGroupsConfig }}
+  {{- /* A whole directory, since the kubelet never updates a subPath. */}}
+  {{- $volumes = append $volumes (dict "name" "ladder-node-groups" "configMap" (dict "name" (print $fullname "-node-groups"))) }}
+  {{- $mounts = append $mounts (dict "name" "ladder-node-groups" "mountPath" "/etc/ladder" "readOnly" true) }}
+{{- end }}
+{{- range $name, $secret := $v.extraVolumeSecrets }}
+  {{- $source := merge (dict "secretName" ($secret.name | default $fullname)) (pick $secret "items") }}
+  {{- $volumes = append $volumes (dict "name" $name "secret" $source) }}
+  {{- $mounts = append $mounts (dict "name" $name "mountPath" $secret.mountPath "readOnly" true) }}
+{{- end }}
+
+{{- $pullSecrets := list }}
+{{- range $v.image.pullSecrets }}{{ $pullSecrets = append $pullSecrets (kindIs "map" . | ternary . (dict "name" .)) }}{{ end }}
+
+{{- /* The restricted defaults give way to what existing values ask for. */}}
+{{- $security := $v.containerSecurityContext | default dict }}{{ $podSecurity := $v.securityContext | default dict }}
+{{- if eq (pluck "runAsUser" $security $podSecurity | first | include "ladder.text") "0" }}
+  {{- $security = omit $security "runAsNonRoot" }}
+{{- end }}
+{{- if and $podSecurity.seccompProfile (eq (($security.seccompProfile).type | toString) "RuntimeDefault") }}
+  {{- $security = omit $security "seccompProfile" }}
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+{{ include "ladder.metadata" (dict "root" . "annotations" ($v.deployment).annotations) }}
+spec:
+  replicas: {{ include "ladder.text" $v.replicaCount }}
+  revisionHistoryLimit: {{ include "ladder.text" $v.revisionHistoryLimit }}
+  {{- include "ladder.given" (dict "strategy" $v.updateStrategy) | trim | nindent 2 }}
+  selector:
+    matchLabels: {{- include "ladder.selector" (list . ($v.deployment).selector $v.podLabels) | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "ladder.podLabels" . | nindent 8 }}
+      {{- with $v.podAnnotations }}
+      annotations: {{- include "ladder.textMap" (list .) | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "cluster-autoscaler.serviceAccountName" . | quote }}
+      {{- /* A trial must not preempt anything. */}}
+      {{- if and $v.priorityClassName (not $v.dryRun) }}
+      priorityClassName: {{ quote $v.priorityClassName }}
+      {{- end }}
+      {{- with $v.nodeSelector }}
+      nodeSelector: {{- include "ladder.textMap" (list .) | nindent 8 }}
+      {{- end }}
+      {{- $pod := pick $v "affinity" "tolerations" "topologySpreadConstraints" "hostNetwork" "dnsPolicy" "dnsConfig" "securityContext" "initContainers" }}
+      {{- $pod = merge $pod (dict "imagePullSecrets" $pullSecrets "volumes" (concat $volumes ($v.extraVolumes | default list))) }}
+      {{- include "ladder.given" $pod | trim | nindent 6 }}
+      containers:
+      - name: {{ include "cluster-autoscaler.name" . | quote }}
+        image: {{ print $v.image.repository ":" (include "ladder.tag" .) | quote }}
+        command: {{- prepend (include "ladder.arguments" . | fromJsonArray) "./cluster-autoscaler" | toYaml | nindent 8 }}
+        ports: [{containerPort: 8085}]
+        livenessProbe:
+          httpGet: {path: /health-check, port: 8085}
+        {{- include "ladder.environment" . | trim | nindent 8 }}
+        {{- $mounts = concat $mounts ($v.extraVolumeMounts | default list) }}
+        {{- include "ladder.given" (dict "imagePullPolicy" $v.image.pullPolicy "resources" $v.resources "securityContext" $security "volumeMounts" $mounts) | trim | nindent 8 }}

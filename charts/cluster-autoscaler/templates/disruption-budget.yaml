@@ -1,0 +1,16 @@
+{{- with .Values.podDisruptionBudget }}
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+{{ include "ladder.metadata" (dict "root" $ "annotations" .annotations) }}
+spec:
+  selector:
+    matchLabels: {{- include "ladder.selector" (list $ .selector dict) | nindent 6 }}
+  {{- if $.Values.dryRun }}
+  {{- /* A trial must not hold its node. */}}
+  maxUnavailable: 100%
+  {{- else if .minAvailable }}
+  minAvailable: {{ toJson .minAvailable }}
+  {{- else if .maxUnavailable }}
+  maxUnavailable: {{ toJson .maxUnavailable }}
+  {{- end }}
+{{- end }}

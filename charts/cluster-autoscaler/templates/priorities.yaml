@@ -1,0 +1,15 @@
+{{- /* The name is fixed, so a dry run reads the running autoscaler's. */}}
+{{- $wanted := include "ladder.flag" (list . "expander") | splitList "," | has "priority" }}
+{{- if and $wanted .Values.expanderPriorities (not .Values.dryRun) }}
+{{- $text := .Values.expanderPriorities }}
+{{- if kindIs "map" $text }}
+  {{- /* toYaml would quote the keys, which have to be numbers. */}}
+  {{- $text = "" }}
+  {{- range $priority, $patterns := .Values.expanderPriorities }}{{ $text = printf "%s%s:\n%s\n" $text $priority (toYaml $patterns | indent 2) }}{{ end }}
+{{- end }}
+apiVersion: v1
+kind: ConfigMap
+{{ include "ladder.metadata" (dict "root" . "name" "cluster-autoscaler-priority-expander" "annotations" .Values.priorityConfigMapAnnotations) }}
+data:
+  priorities: {{ toJson $text }}
+{{- end }}

@@ -1,0 +1,169 @@
+# Keys marked "Ladder" are new. The others mean what they do in upstream's chart.
+
+image:
+  # `make image` gives this name. Push the image, and put its new name here.
+  repository: ladder-cluster-autoscaler
+  tag: ""  # empty for the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: []  # names of Secrets
+  # Ladder. Set it if your copy of Ladder is named or tagged like upstream's image.
+  isLadder: false
+
+# Ladder. Plan and explain, with read-only rights, as a second release beside the running autoscaler.
+dryRun: false
+
+## Cloud and groups
+
+cloudProvider: aws  # aws, gce or externalgrpc
+# A file that you mount, for aws and externalgrpc. On gce use extraArgs.cloud-config.
+cloudConfigPath: ""
+
+# Groups by name, as {name, minSize, maxSize}.
+autoscalingGroups: []
+# GCE: groups by the start of their name, in the same form.
+autoscalingGroupsnamePrefix: []
+# AWS: once clusterName is set, every group that has all these tags. They are templates.
+autoDiscovery:
+  clusterName: ""
+  tags:
+  - k8s.io/cluster-autoscaler/enabled
+  - k8s.io/cluster-autoscaler/{{ .Values.autoDiscovery.clusterName }}
+
+awsRegion: ""
+# Static keys, used only together with awsRegion. A role for the ServiceAccount is better.
+awsAccessKeyID: ""
+awsSecretAccessKey: ""
+# Read AwsAccessKeyId and AwsSecretAccessKey from this Secret of yours. The two values above then only switch that on.
+secretKeyRefNameOverride: ""
+
+# Ladder. The node groups file, as a map or as text. A change needs no restart.
+nodeGroupsConfig:
+#  version: v1
+#  nodeGroups:
+#  - {name: batch, maxSize: 10, selector: {team: batch}, machineTypes: [m6i.2xlarge, m6i.xlarge]}
+
+# Ladder. How far similar groups may differ, from 0 to 1: memory, cpu, allocatable, free.
+# They apply with extraArgs.balance-similar-node-groups.
+balanceRatios: {}
+
+# For the priority expander: a map from priority to patterns, or the same as text.
+expanderPriorities:
+priorityConfigMapAnnotations: {}
+
+## Arguments and environment
+
+# Flags without their dashes. To repeat one, give a list, or keys such as name_1 and name_2.
+extraArgs:
+  v: 4
+  logtostderr: true
+  stderrthreshold: info
+customArgs: []  # whole arguments, passed as they are
+
+extraEnv: {}            # NAME: value
+extraEnvConfigMaps: {}  # NAME: {name, key}
+extraEnvSecrets: {}     # NAME: {name, key}
+envFromConfigMap: ""
+envFromSecret: ""
+
+## Pod
+
+replicaCount: 1
+revisionHistoryLimit: 10
+updateStrategy: {}
+deployment: {annotations: {}, selector: {}}
+resources: {}
+priorityClassName: system-cluster-critical
+
+# These meet the restricted Pod Security Standard. They are set on the container, so initContainers keep their own.
+containerSecurityContext:
+  runAsNonRoot: true
+  readOnlyRootFilesystem: true
+  allowPrivilegeEscalation: false
+  capabilities: {drop: [ALL]}
+  seccompProfile: {type: RuntimeDefault}
+securityContext: {}
+
+nodeSelector: {}
+affinity: {}
+tolerations: []
+topologySpreadConstraints: []
+hostNetwork: false
+dnsPolicy: ClusterFirst
+dnsConfig: {}
+initContainers: []
+extraVolumes: []
+extraVolumeMounts: []
+extraVolumeSecrets: {}  # volume: {name, mountPath, items}
+
+## Names and labels
+
+nameOverride: ""
+fullnameOverride: ""
+additionalLabels: {}
+podLabels: {}  # They enter the Deployment's selector, which cannot change later.
+podAnnotations: {}
+
+## Other objects
+
+rbac:
+  create: true
+  clusterScoped: true  # With false, grant the cluster-wide rights yourself.
+  annotations: {}
+  additionalRules: []
+  serviceAccount:
+    create: true
+    name: ""
+    annotations: {}
+    automountServiceAccountToken: true
+
+service:
+  create: true
+  type: ClusterIP
+  portName: http
+  servicePort: 8085
+  labels: {}
+  annotations: {}
+  selector: {}
+  clusterIP: ""
+  externalIPs: []
+  loadBalancerIP: ""
+  loadBalancerSourceRanges: []
+
+# null for none. minAvailable, if given, stands in place of maxUnavailable.
+podDisruptionBudget: {maxUnavailable: 1, annotations: {}, selector: {}}
+
+vpa: {enabled: false, updateMode: Auto, recommender: default, containerPolicy: {}}
+
+extraObjects: []  # manifests, as maps or text; they are templates
+
+## Monitoring
+
+serviceMonitor:
+  enabled: false
+  namespace: monitoring
+  selector: {release: prometheus-operator}  # the labels that your Prometheus selects it by
+  annotations: {}
+  path: /metrics
+  interval: 10s
+  relabelings:
+  metricRelabelings:
+
+# Rules of your own. They are templates.
+prometheusRule:
+  enabled: false
+  namespace: monitoring
+  additionalLabels: {}
+  interval:
+  rules: []
+
+# Ladder. The rules in files/alerts.yaml, with prometheusRule's namespace, labels and interval.
+alerts:
+  enabled: false
+  labels: {}  # added to each alert, for routing
+
+# Ladder. files/dashboard.json, in a ConfigMap for Grafana's sidecar.
+dashboard:
+  enabled: false
+  namespace: ""  # empty for the release's
+  labels: {grafana_dashboard: "1"}
+  annotations: {}
