@@ -8,20 +8,26 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/tools/leaderelection"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
 	"ladder.local/cluster-autoscaler/internal/balance"
 	"ladder.local/cluster-autoscaler/internal/expander"
 )
 
-// check finds the mistakes that no single flag's parser can see.
+// check settles the flags that have older names, and finds the mistakes that no
+// single flag's parser can see.
 func (c *Config) check() error {
+	c.adoptOlderFlags()
+	if err := c.checkLacking(); err != nil {
+		return err
+	}
 	for _, name := range c.pods.BypassedSchedulers {
 		if len(c.pods.AllowedSchedulers) > 0 && !slices.Contains(c.pods.AllowedSchedulers, name) {
 			return fmt.Errorf("--bypassed-scheduler-names has %q, which --allowed-scheduler-names hides; add it there", name)
 		}
 	}
 	for _, named := range [][2]string{
-		{"namespace", c.report.Namespace}, {"status-config-map-name", c.report.StatusName}, {"leader-elect-resource-name", c.election.name},
+		{"namespace", c.report.Namespace}, {"status-config-map-name", c.report.StatusName}, {leaseFlag, c.election.name},
 	} {
 		if len(validation.IsDNS1123Subdomain(named[1])) > 0 {
 			return fmt.Errorf("--%s: %q is not a valid name; use lower-case letters, digits and dashes", named[0], named[1])
@@ -32,6 +38,8 @@ func (c *Config) check() error {
 		return fmt.Errorf("--%s sets each band's grace period, so leave out --%s", bandsFlag, graceFlag)
 	case c.launch.Backoff.Max < c.launch.Backoff.Initial:
 		return errors.New("--max-node-group-backoff-duration must be at least --initial-node-group-backoff-duration")
+	case e.enabled && e.lock != resourcelock.LeasesResourceLock:
+		return fmt.Errorf("--leader-elect-resource-lock: there is no lock %q; use %s", e.lock, resourcelock.LeasesResourceLock)
 	case e.enabled && e.lease <= e.renew:
 		return errors.New("--leader-elect-lease-duration must be longer than --leader-elect-renew-deadline")
 	case e.enabled && float64(e.renew) <= leaderelection.JitterFactor*float64(e.retry):
@@ -42,21 +50,27 @@ func (c *Config) check() error {
 	return nil
 }
 
-// notices lists the flags that were given and will have no effect.
-func (c *Config) notices(chain *expander.Chain) []string {
-	var notices []string
-	idle := func(why string, names ...string) {
-		for _, name := range names {
-			if c.flags.Changed(name) {
-				notices = append(notices, fmt.Sprintf("--%s has no effect: %s", name, why))
-			}
+// noticeList gathers a line for each flag that was given and will have no effect.
+type noticeList struct {
+	flags flagSet
+	// lines are by flag name. The first reason stands.
+	lines map[string]string
+}
+
+func (n *noticeList) idle(why string, names ...string) {
+	for _, name := range names {
+		if n.flags.Changed(name) && n.lines[name] == "" {
+			n.lines[name] = fmt.Sprintf("--%s has no effect: %s", name, why)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(idleSwitches)) {
-		idle(idleSwitches[name], name)
-	}
-	idle("instance types are always read from the API", "aws-use-static-instance-list")
-	idle(perGroupListing, "bulk-mig-instances-listing-enabled")
+}
+
+// notices lists the flags that were given and will have no effect.
+func (c *Config) notices(chain *expander.Chain) []string {
+	n := &noticeList{flags: c.flags, lines: map[string]string{}}
+	c.compatNotices(n)
+	c.logNotices(n)
+	idle := n.idle
 	if c.provider != gceProvider {
 		idle("it is for --cloud-provider=gce", "user-agent", "regional", gceReadsFlag, "gce-mig-instances-min-refresh-wait-time", "gce-prices", "node-autoprovisioning-enabled")
 	}
@@ -90,5 +104,5 @@ func (c *Config) notices(chain *expander.Chain) []string {
 	} else if len(c.balance.Labels) > 0 {
 		idle("--balancing-label replaces the comparison", comparing...)
 	}
-	return notices
+	return slices.Sorted(maps.Values(n.lines))
 }

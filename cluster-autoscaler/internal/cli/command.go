@@ -4,15 +4,16 @@ package cli
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
@@ -22,24 +23,37 @@ import (
 // NewCommand returns the cluster-autoscaler command.
 func NewCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:           "cluster-autoscaler",
-		Short:         "Ladder adds and removes the nodes of a Kubernetes cluster as its pods need them.",
-		SilenceErrors: true,
-		SilenceUsage:  true,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fmt.Errorf("unexpected argument %q; a switch takes its value as --name=false", args[0])
-			}
-			return nil
-		},
+		Use:               "cluster-autoscaler",
+		Short:             "Ladder adds and removes the nodes of a Kubernetes cluster as its pods need them.",
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		Version:           buildVersion(),
+		Args:              refuseArguments,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	config := NewConfig(command.Flags())
-	logging := flag.NewFlagSet("logging", flag.ContinueOnError)
-	klog.InitFlags(logging)
-	command.Flags().AddGoFlagSet(logging)
+	command.Flags().BoolP("help", "h", false, "show this help")
+	command.Flags().Bool("version", false, "show the version")
+	command.SetVersionTemplate("cluster-autoscaler (Ladder) {{.Version}}\n")
+	command.SetUsageFunc(printUsage)
 	command.SetFlagErrorFunc(suggestFlag)
 	command.RunE = func(command *cobra.Command, _ []string) error { return config.serve(command.Context()) }
+	command.AddCommand(subcommands()...)
 	return command
+}
+
+func refuseArguments(command *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if _, err := strconv.ParseBool(args[0]); err == nil {
+		return fmt.Errorf("unexpected argument %q; a switch takes its value as --name=false", args[0])
+	}
+	var known []string
+	for _, sub := range command.Commands() {
+		known = append(known, sub.Name())
+	}
+	return fmt.Errorf("unknown command %q%s; --help lists the commands and flags", args[0], userfile.DidYouMean(args[0], known))
 }
 
 func suggestFlag(command *cobra.Command, err error) error {
@@ -57,7 +71,27 @@ func Explain(err error) string {
 	return "cluster-autoscaler: " + strings.Join(strings.Fields(err.Error()), " ")
 }
 
+// setUpProcess applies the flags that hold for the whole process: the feature
+// gates and logging. It comes before Build, whose filters read the gates. A
+// second call must have the same logging flags.
+func (c *Config) setUpProcess() error {
+	notices, err := setGates(utilfeature.DefaultMutableFeatureGate, c.gates)
+	if err != nil {
+		return fmt.Errorf("--feature-gates: %w", err)
+	}
+	if err := c.logs.apply(utilfeature.DefaultFeatureGate); err != nil {
+		return err
+	}
+	for _, notice := range notices {
+		klog.Background().Info(notice)
+	}
+	return nil
+}
+
 func (c *Config) serve(ctx context.Context) error {
+	if err := c.setUpProcess(); err != nil {
+		return err
+	}
 	autoscaler, err := c.Build(ctx, clock.RealClock{})
 	if err != nil {
 		return err
@@ -70,6 +104,7 @@ func (c *Config) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	klog.FromContext(ctx).Info("Starting Ladder", "version", buildVersion(), "provider", c.provider)
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.address)
 	if err != nil {
 		return fmt.Errorf("--address: %w", err)

@@ -11,15 +11,17 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/klog/v2"
 
 	"ladder.local/cluster-autoscaler/internal/drain"
+	"ladder.local/cluster-autoscaler/internal/report"
 )
 
 var errLeaseLost = fmt.Errorf("lost the Lease: %w", drain.ErrSuperseded)
 
 type electionSettings struct {
 	enabled             bool
-	name                string
+	name, lock          string
 	lease, renew, retry time.Duration
 }
 
@@ -33,20 +35,24 @@ func (s electionSettings) lead(ctx context.Context, client kubernetes.Interface,
 	if err != nil {
 		return fmt.Errorf("naming the Lease holder: %w", err)
 	}
+	events := report.NewLeaseEvents(ctx, client)
+	defer events.Wait()
+	lock := &resourcelock.LeaseLock{
+		LeaseMeta: metav1.ObjectMeta{Namespace: namespace, Name: s.name},
+		Client:    client.CoordinationV1(),
+		// Two pods with host networking can share a hostname.
+		LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID()), EventRecorder: events},
+	}
 	elected := make(chan context.Context, 1)
+	// ReleaseOnCancel is left off. After a failed renewal it would free the Lease,
+	// or hang for another deadline, before act was told to stop.
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock: &resourcelock.LeaseLock{
-			LeaseMeta: metav1.ObjectMeta{Namespace: namespace, Name: s.name},
-			Client:    client.CoordinationV1(),
-			// Two pods with host networking can share a hostname.
-			LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())},
-		},
+		Lock:          lock,
 		LeaseDuration: s.lease, RenewDeadline: s.renew, RetryPeriod: s.retry,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(leading context.Context) { elected <- leading },
 			OnStoppedLeading: func() {},
 		},
-		ReleaseOnCancel: true,
 	})
 	if err != nil {
 		return fmt.Errorf("setting up leader election: %w", err)
@@ -54,7 +60,16 @@ func (s electionSettings) lead(ctx context.Context, client kubernetes.Interface,
 	electing, resign := context.WithCancel(context.WithoutCancel(ctx))
 	resigned := make(chan struct{})
 	go func() { defer close(resigned); elector.Run(electing) }()
-	defer func() { resign(); <-resigned }()
+	defer func() {
+		resign()
+		<-resigned
+		if !elector.IsLeader() {
+			return
+		}
+		if err := release(context.WithoutCancel(ctx), lock); err != nil {
+			klog.FromContext(ctx).Error(err, "Cannot give up the Lease, so the next leader waits for it to expire")
+		}
+	}()
 
 	select {
 	case <-ctx.Done():
@@ -68,4 +83,17 @@ func (s electionSettings) lead(ctx context.Context, client kubernetes.Interface,
 		}
 		return errLeaseLost
 	}
+}
+
+// release frees the Lease if it is still ours, so that a standby need not wait.
+func release(ctx context.Context, lock resourcelock.Interface) error {
+	const timeout = 5 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	record, _, err := lock.Get(ctx)
+	if err != nil || record.HolderIdentity != lock.Identity() {
+		return err
+	}
+	record.HolderIdentity, record.LeaseDurationSeconds, record.RenewTime = "", 1, metav1.Now()
+	return lock.Update(ctx, *record)
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	cliflag "k8s.io/component-base/cli/flag"
 
 	"ladder.local/cluster-autoscaler/internal/balance"
 	"ladder.local/cluster-autoscaler/internal/cloud/gce"
@@ -31,7 +33,9 @@ type Config struct {
 	election             electionSettings
 	health               report.HealthLimits
 	report               report.Settings
-	perGroup             bool
+	metrics              report.MetricSettings
+	logs                 logSettings
+	gates                map[string]bool
 	profiling, snapshots bool
 
 	provider, cloudConfig  string
@@ -43,19 +47,22 @@ type Config struct {
 	expanders              string
 	remote                 expander.Remote
 
-	loop       loop.Settings
-	pods       cluster.PodRules
-	fleet      nodegroup.Settings
-	oldStartup []string
-	scaleUp    scaleup.Settings
-	launch     launch.Settings
-	balancing  bool
-	balance    balance.Rules
+	loop      loop.Settings
+	pods      cluster.PodRules
+	fleet     nodegroup.Settings
+	scaleUp   scaleup.Settings
+	launch    launch.Settings
+	balancing bool
+	balance   balance.Rules
 
 	shrinks      bool
 	scaleDown    scaledown.Settings
 	drain        drain.Settings
 	graceSeconds int
+
+	oldStartup     []string
+	oldParallelism int
+	oldLease       string
 }
 
 // NewConfig returns the defaults, and adds the flags that change them to set.
@@ -63,37 +70,50 @@ func NewConfig(set *pflag.FlagSet) *Config {
 	set.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 	})
+	// The help lists the topics in this order.
+	set.SortFlags = false
 	c := &Config{flags: flagSet{set}}
-	c.processFlags(c.flags)
-	c.inspectionFlags(c.flags)
-	c.providerFlags(c.flags)
-	c.fleetFlags(c.flags)
-	c.scaleUpFlags(c.flags)
-	c.launchFlags(c.flags)
-	c.balanceFlags(c.flags)
-	c.scaleDownFlags(c.flags)
-	c.drainFlags(c.flags)
-	c.idleFlags(c.flags)
+	c.flags.under("Cloud provider", c.providerFlags)
+	c.flags.under("Node groups and readiness", c.fleetFlags)
+	c.flags.under("Scale-up", c.scaleUpFlags)
+	c.flags.under("Launches and backoff", c.launchFlags)
+	c.flags.under("Balancing", c.balanceFlags)
+	c.flags.under("Scale-down", c.scaleDownFlags)
+	c.flags.under("Draining", c.drainFlags)
+	c.flags.under("Dry run and debugging", c.inspectionFlags)
+	c.flags.under("Process and API server", c.processFlags)
+	c.flags.under("Leader election", c.electionFlags)
+	c.flags.under("Monitoring", c.monitoringFlags)
+	c.flags.under("Logging", c.loggingFlags)
+	c.flags.under("Older names", c.olderFlags)
+	c.flags.under("Upstream features that Ladder lacks", c.lackingFlags)
+	c.flags.under("Accepted without effect", c.idleFlags)
 	return c
 }
 
 func (c *Config) processFlags(f flagSet) {
-	f.StringVar(&c.address, "address", ":8085", "where to serve /metrics, /health-check and /explain")
 	f.StringVar(&c.api.kubeconfig, "kubeconfig", "", "kubeconfig file; without it or --kubernetes, the pod's own credentials are used")
 	f.StringVar(&c.api.url, "kubernetes", "", "URL of an API server that needs no credentials")
 	f.StringVar(&c.api.contentType, "kube-api-content-type", protobuf, "encoding of requests to the API server")
 	f.number(&c.api.qps, "kube-client-qps", 5, 1e6, "requests a second to the API server, for acting and again for reporting")
 	f.count(&c.api.burst, "kube-client-burst", 10, 1, "requests that may go at once above that rate")
 	f.StringVar(&c.report.Namespace, "namespace", "kube-system", "namespace of the Lease and of the status and priority ConfigMaps")
+	f.duration(&c.loop.ScanInterval, "scan-interval", 10*time.Second, instant, "longest pause between loops")
+	f.BoolVar(&c.loop.WakeForPods, "frequent-loops-enabled", true, "start a loop as soon as pods become unschedulable")
+	f.Var(cliflag.NewMapStringBool(&c.gates), "feature-gates", "Kubernetes gates for the scheduler's filters and for logging, as Name=true with commas; repeatable")
+}
 
+func (c *Config) electionFlags(f flagSet) {
 	f.BoolVar(&c.election.enabled, "leader-elect", true, "act only while holding the Lease")
-	f.StringVar(&c.election.name, "leader-elect-resource-name", "cluster-autoscaler", "name of the Lease")
+	f.StringVar(&c.election.name, leaseFlag, "cluster-autoscaler", "name of the Lease")
+	f.StringVar(&c.election.lock, "leader-elect-resource-lock", resourcelock.LeasesResourceLock, "must be leases")
 	f.duration(&c.election.lease, "leader-elect-lease-duration", 15*time.Second, time.Second, "how long a standby waits for a silent leader")
 	f.duration(&c.election.renew, "leader-elect-renew-deadline", 10*time.Second, instant, "how long the leader tries to renew before it exits")
 	f.duration(&c.election.retry, "leader-elect-retry-period", 2*time.Second, instant, "pause between tries to take or renew the Lease")
+}
 
-	f.duration(&c.loop.ScanInterval, "scan-interval", 10*time.Second, instant, "longest pause between loops")
-	f.BoolVar(&c.loop.WakeForPods, "frequent-loops-enabled", true, "start a loop as soon as pods become unschedulable")
+func (c *Config) monitoringFlags(f flagSet) {
+	f.StringVar(&c.address, "address", ":8085", "where to serve /metrics, /health-check and /explain")
 	f.duration(&c.health.Inactivity, "max-inactivity", 10*time.Minute, instant, "fail the health check when no loop has started for this long")
 	f.duration(&c.health.Failing, "max-failing-time", 15*time.Minute, instant, "fail the health check when no loop has succeeded for this long")
 	f.duration(&c.health.Startup, "max-startup-time", 20*time.Minute, 0, "the health check's limit until the first loop succeeds")
@@ -101,7 +121,9 @@ func (c *Config) processFlags(f flagSet) {
 	f.BoolVar(&c.report.WriteStatus, "write-status-configmap", true, "write the status ConfigMap, and the events that are attached to it")
 	f.StringVar(&c.report.StatusName, "status-config-map-name", "cluster-autoscaler-status", "name of the status ConfigMap")
 	f.BoolVar(&c.report.RepeatEvents, "record-duplicated-events", false, "send an event again without waiting 5 minutes")
-	f.BoolVar(&c.perGroup, "emit-per-nodegroup-metrics", false, "add the metrics that are labelled by node group")
+	f.BoolVar(&c.metrics.PerGroup, "emit-per-nodegroup-metrics", false, "add the metrics that are labelled by node group")
+	f.BoolVar(&c.metrics.RemovalLatency, "node-removal-latency-tracking-enabled", false, "measure how long nodes stay once they are due to go")
+	f.BoolVar(&c.metrics.SkippedNodes, "max-node-skip-eval-time-tracker-enabled", false, "measure how long idle nodes wait to be examined")
 }
 
 func (c *Config) inspectionFlags(f flagSet) {
@@ -116,7 +138,6 @@ func (c *Config) fleetFlags(f flagSet) {
 
 	f.StringArrayVar(&c.fleet.Taints.Startup, "startup-taint", nil, "key of a taint that a node carries until it is ready; repeatable")
 	f.StringArrayVar(&c.fleet.Taints.StartupPrefixes, "startup-taint-prefix", nil, "the same for every key with this prefix; repeatable")
-	f.StringArrayVar(&c.oldStartup, "ignore-taint", nil, "older name of --startup-taint")
 	f.StringArrayVar(&c.fleet.Taints.Status, "status-taint", nil, "key of a taint that new nodes don't have; repeatable")
 	f.BoolVar(&c.fleet.IgnoreCordon, "scale-from-unschedulable", false, "grow groups whose template is cordoned")
 	f.duration(&c.fleet.MemoryLifetime, "node-info-cache-expire-time", 87600*time.Hour, 0, "how long a template learned from a node outlives the group's nodes")
@@ -128,6 +149,7 @@ func (c *Config) fleetFlags(f flagSet) {
 
 func (c *Config) scaleUpFlags(f flagSet) {
 	f.StringVar(&c.expanders, "expander", string(expander.LeastWaste), "expanders in order, with commas: "+strings.Join(expander.Names, ", "))
+	f.choice(new(string), "estimator", "must be binpacking", "binpacking")
 	f.StringVar(&c.remote.URL, "grpc-expander-url", "", "host:port of the grpc expander's server")
 	f.StringVar(&c.remote.CertFile, "grpc-expander-cert", "", "PEM certificate that the grpc expander's server is checked against")
 
@@ -165,17 +187,4 @@ func (c *Config) balanceFlags(f flagSet) {
 	f.ratio(&c.balance.Free, defaults.Free, "how far the room left by DaemonSets may differ beyond that", balance.FreeFlag)
 	f.StringArrayVar(&c.balance.Labels, "balancing-label", nil, "compare this label, and no resources or other labels; repeatable")
 	f.StringArrayVar(&c.balance.IgnoreLabels, balance.IgnoreLabelFlag, nil, "leave this label out of the comparison; repeatable")
-}
-
-// idleSwitches are upstream's switches for what is always done here.
-var idleSwitches = map[string]string{
-	"force-ds":          "every matching DaemonSet is always charged to new nodes",
-	"parallel-scale-up": "launches always run concurrently",
-	"salvo-scale-up":    "one plan always serves all pending pods",
-}
-
-func (c *Config) idleFlags(f flagSet) {
-	for name, why := range idleSwitches {
-		f.Bool(name, false, "no effect: "+why)
-	}
 }

@@ -12,27 +12,23 @@ import (
 	"ladder.local/cluster-autoscaler/internal/cloud/aws"
 	"ladder.local/cluster-autoscaler/internal/cloud/externalgrpc"
 	"ladder.local/cluster-autoscaler/internal/cloud/gce"
+	"ladder.local/cluster-autoscaler/internal/userfile"
 )
 
 const awsProvider, gceProvider, grpcProvider = "aws", "gce", "externalgrpc"
 
-const (
-	gceReadsFlag    = "gce-concurrent-refreshes"
-	perGroupListing = "only a group's own listing shows why an instance was not created"
-)
+const gceReadsFlag = "gce-concurrent-refreshes"
 
 func (c *Config) providerFlags(f flagSet) {
 	f.StringVar(&c.provider, "cloud-provider", gceProvider, "aws, gce or externalgrpc")
 	f.StringVar(&c.cloudConfig, "cloud-config", "", "the provider's configuration file")
 	f.StringArrayVar(&c.fixedGroups, "nodes", nil, "a group to manage, as min:max:name; repeatable")
 	f.StringArrayVar(&c.discovery, "node-group-auto-discovery", nil, "groups to manage, as asg:tag=key,key=value or mig:namePrefix=prefix,min=0,max=10; repeatable")
-	f.Bool("aws-use-static-instance-list", false, "no effect: instance types are always read from the API")
 
 	f.StringVar(&c.gce.UserAgent, "user-agent", "cluster-autoscaler", "User-Agent of requests to Compute Engine")
 	f.BoolVar(&c.gce.Regional, "regional", false, "discover groups in every zone of the region")
 	f.count(&c.gce.ConcurrentReads, gceReadsFlag, 1, 1, "groups that are read at a time; 8 unless this is given")
 	f.duration(&c.gce.InstanceLifetime, "gce-mig-instances-min-refresh-wait-time", 5*time.Second, 0, "how long the instances of a stable group are not listed again")
-	f.Bool("bulk-mig-instances-listing-enabled", false, "no effect: "+perGroupListing)
 	f.StringVar(&c.gcePrices, "gce-prices", "", "file of prices that override the built-in ones")
 	f.BoolVar(&c.loop.Provision, "node-autoprovisioning-enabled", false, "create the groups that pods select, as autoProvisioning in --node-groups-config says")
 	f.count(&c.scaleUp.MaxCreated, "max-autoprovisioned-node-group-count", 15, 0, "most auto-provisioned groups")
@@ -66,7 +62,8 @@ func (a *Autoscaler) openProvider(ctx context.Context) (cloud.Provider, error) {
 		}
 		return a.OpenGCE(ctx, access)
 	default:
-		return nil, fmt.Errorf("--cloud-provider: this release has no provider %q; use %s, %s or %s", c.provider, grpcProvider, awsProvider, gceProvider)
+		return nil, fmt.Errorf("--cloud-provider: Ladder has no provider %q%s; use %s, %s, or %s with a gRPC server for your cloud",
+			c.provider, userfile.DidYouMean(c.provider, []string{awsProvider, gceProvider, grpcProvider}), awsProvider, gceProvider, grpcProvider)
 	}
 }
 

@@ -34,7 +34,7 @@ func (c *Config) scaleDownFlags(f flagSet) {
 	f.duration(&s.CoolDown.AfterDelete, "scale-down-delay-after-delete", 0, 0, "pause in removals after a removal")
 	f.duration(&s.CoolDown.AfterFailure, "scale-down-delay-after-failure", 3*time.Minute, 0, "pause in removals after one has failed")
 	f.BoolVar(&s.CoolDown.Local, "scale-down-delay-type-local", false, "pause only the node group concerned")
-	f.count(&s.Parallelism, "max-scale-down-parallelism", 10, 1, "most removals at a time")
+	f.count(&s.Parallelism, parallelismFlag, 10, 1, "most removals at a time")
 	f.count(&s.Drains, "max-drain-parallelism", 1, 0, "most removals at a time of nodes with pods")
 
 	f.BoolVar(&s.Rules.SystemPods, "skip-nodes-with-system-pods", true, "a kube-system pod without a PodDisruptionBudget holds its node")

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -34,6 +35,31 @@ func (v *value) Set(text string) error {
 
 // flagSet adds the checked kinds of flag.
 type flagSet struct{ *pflag.FlagSet }
+
+// newFlagSet returns a set that keeps its flags in the order of their definition.
+func newFlagSet() flagSet {
+	set := pflag.NewFlagSet("", pflag.ContinueOnError)
+	set.SortFlags = false
+	return flagSet{set}
+}
+
+// differs reports whether a flag has another value than its default.
+func (f flagSet) differs(name string) bool {
+	flag := f.Lookup(name)
+	return flag.Value.String() != flag.DefValue
+}
+
+// choice adds a flag with a few possible values. The first is the default.
+func (f flagSet) choice(into *string, name, usage string, choices ...string) {
+	*into = choices[0]
+	f.Var(&value{"string", choices[0], func(text string) error {
+		if !slices.Contains(choices, text) {
+			return fmt.Errorf("use %s", strings.Join(choices, " or "))
+		}
+		*into = text
+		return nil
+	}}, name, usage)
+}
 
 func (f flagSet) duration(into *time.Duration, name string, initial, least time.Duration, usage string) {
 	*into = initial

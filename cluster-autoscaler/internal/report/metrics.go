@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/clock"
 
 	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/cluster"
@@ -26,13 +27,22 @@ const (
 	mostReasons = 64
 )
 
+// MetricSettings are the flags that shape the metrics.
+type MetricSettings struct {
+	// PerGroup adds the series labelled by node group.
+	PerGroup bool
+	// RemovalLatency and SkippedNodes feed the two series that time scale-down's waits.
+	RemovalLatency, SkippedNodes bool
+	Taints                       cluster.TaintRules
+}
+
 // Metrics are the series on /metrics. Their names and labels are upstream's.
 type Metrics struct {
 	process, own *prometheus.Registry
-	perGroup     bool
+	settings     MetricSettings
 
 	safe, maxNodes, cores, memory          prometheus.Gauge
-	nodes, groups, pending                 *prometheus.GaugeVec
+	nodes, groups, pending, taints         *prometheus.GaugeVec
 	coreLimits, memoryLimits, lastActivity *prometheus.GaugeVec
 	groupMin, groupMax, groupTarget        *prometheus.GaugeVec
 	groupHealthy, groupBackoff             *prometheus.GaugeVec
@@ -46,6 +56,7 @@ type Metrics struct {
 	unregisteredRemoved                    prometheus.Counter
 
 	shrinkMetrics
+	waits *waits
 
 	mu       sync.Mutex
 	leading  bool
@@ -70,19 +81,23 @@ func (s series) counters(name, help string, labels ...string) *prometheus.Counte
 	return s.NewCounterVec(prometheus.CounterOpts{Name: metricPrefix + name, Help: help}, labels)
 }
 
-// NewMetrics returns the metrics. perGroup adds the series labelled by node group.
-func NewMetrics(perGroup bool) *Metrics {
+// NewMetrics returns the metrics.
+func NewMetrics(settings MetricSettings, clk clock.PassiveClock) *Metrics {
 	m := &Metrics{
-		process: prometheus.NewRegistry(), own: prometheus.NewRegistry(), perGroup: perGroup,
+		process: prometheus.NewRegistry(), own: prometheus.NewRegistry(), settings: settings,
 		reasons: sets.New[string](), backoffCodes: map[string]sets.Set[string]{},
 	}
 	m.process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	s := series{promauto.With(m.own)}
+	m.defineAll(series{promauto.With(m.own)}, clk)
+	return m
+}
+
+func (m *Metrics) defineAll(s series, clk clock.PassiveClock) {
 	m.defineState(s)
 	m.defineLoop(s)
 	m.defineScaleUp(s)
 	m.define(s)
-	return m
+	m.waits = newWaits(s, m.settings, clk)
 }
 
 func (m *Metrics) defineState(s series) {
@@ -90,6 +105,7 @@ func (m *Metrics) defineState(s series) {
 	m.nodes = s.gauges("nodes_count", "Nodes and unregistered instances, by state.", "state")
 	m.groups = s.gauges("node_groups_count", "Node groups under management.", "node_group_type")
 	m.pending = s.gauges("unschedulable_pods_count", "Pods that wait for a node.", "type")
+	m.taints = s.gauges("node_taints_count", "Taints on all nodes, by what they mean to the autoscaler.", "type")
 	m.maxNodes = s.gauge("max_nodes_count", "The most nodes that the group maxima and --max-nodes-total allow.")
 	m.cores = s.gauge("cluster_cpu_current_cores", "Cores on the nodes that are not leaving.")
 	m.memory = s.gauge("cluster_memory_current_bytes", "Memory on the nodes that are not leaving.")

@@ -52,6 +52,7 @@ type told struct {
 
 // PlannedDown reports why nodes stay, and how replacements are going.
 func (r *Reporter) PlannedDown(plan *scaledown.Plan, flight scaledown.InFlight, now time.Time) {
+	r.waits.planned(plan, now)
 	r.unneeded.Set(float64(len(plan.Memory.Unneeded)))
 	r.coolingDown.Set(oneIf(plan.CoolingDown))
 	r.pendingDeletions.Set(float64(flight.Removals))
@@ -141,6 +142,7 @@ func (r *Reporter) Evicted(pod *v1.Pod, err error) {
 
 // Removed implements drain.Observer.
 func (r *Reporter) Removed(removal *scaledown.Removal, took time.Duration, err error) {
+	r.waits.removed(removal.Node.Name, took, err == nil)
 	node, reason := removal.Node, "underutilized"
 	event, done, failed := "ScaleDown", "Scale-down: node %s removed with drain", "failed to drain and delete node: "
 	if removal.Empty() {

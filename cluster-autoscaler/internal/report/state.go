@@ -31,7 +31,8 @@ func (r *Reporter) Publish(state State) {
 		}
 	}
 	r.publishCluster(state)
-	if r.perGroup {
+	r.publishTaints(state.Snapshot.Nodes)
+	if r.settings.PerGroup {
 		r.publishGroups(state)
 	}
 	if r.status != nil {
@@ -72,6 +73,18 @@ func (m *Metrics) publishCluster(state State) {
 	m.coreLimits.WithLabelValues("maximum").Set(float64(limits.MilliCPU.Max) / 1000)
 	m.memoryLimits.WithLabelValues("minimum").Set(float64(limits.Memory.Min))
 	m.memoryLimits.WithLabelValues("maximum").Set(float64(limits.Memory.Max))
+}
+
+func (m *Metrics) publishTaints(nodes []*cluster.Node) {
+	counts := map[string]int{}
+	for _, node := range nodes {
+		for _, taint := range node.Spec.Taints {
+			counts[m.settings.Taints.Kind(taint.Key)]++
+		}
+	}
+	for _, kind := range cluster.TaintKinds() {
+		m.taints.WithLabelValues(kind).Set(float64(counts[kind]))
+	}
 }
 
 func (m *Metrics) publishGroups(state State) {

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+)
+
+const (
+	// idlePrefix starts the help of a flag that never has an effect. The rest of
+	// the help is the reason that the notice gives.
+	idlePrefix = "no effect: "
+
+	bulkDeleteFlag, parallelismFlag = "max-empty-bulk-delete", "max-scale-down-parallelism"
+	oldLeaseFlag, leaseFlag         = "lease-resource-name", "leader-elect-resource-name"
+)
+
+const placeholders = "keep spare room with placeholder pods of a low priority, not below --expendable-pods-priority-cutoff"
+
+// lacking are upstream's switches for features that Ladder does not have.
+var lacking = []struct{ flag, feature, instead string }{
+	{"enable-provisioning-requests", "ProvisioningRequests", "let the pods themselves wait for nodes, or keep upstream's autoscaler"},
+	{"enable-proactive-scaleup", "scale-up for pods that do not exist yet", placeholders},
+	{"capacity-buffer-controller-enabled", "CapacityBuffers", placeholders},
+	{"capacity-buffer-pod-injection-enabled", "CapacityBuffers", placeholders},
+	{"capacity-quotas-enabled", "CapacityQuotas", "set limits with --cores-total, --memory-total, --gpu-total or --node-groups-config"},
+}
+
+func (c *Config) lackingFlags(f flagSet) {
+	for _, l := range lacking {
+		f.Bool(l.flag, false, "true stops the start; "+l.instead)
+	}
+}
+
+func (c *Config) checkLacking() error {
+	for _, l := range lacking {
+		if c.flags.differs(l.flag) {
+			return fmt.Errorf("--%s: Ladder has no %s; leave the flag out and %s", l.flag, l.feature, l.instead)
+		}
+	}
+	return nil
+}
+
+func (c *Config) olderFlags(f flagSet) {
+	f.StringArrayVar(&c.oldStartup, "ignore-taint", nil, "older name of --startup-taint")
+	f.count(&c.oldParallelism, bulkDeleteFlag, 10, 1, "older name of --"+parallelismFlag)
+	f.StringVar(&c.oldLease, oldLeaseFlag, "cluster-autoscaler", "older name of --"+leaseFlag)
+}
+
+// adoptOlderFlags lets an older name stand in where the newer one is not given.
+func (c *Config) adoptOlderFlags() {
+	if c.flags.Changed(bulkDeleteFlag) && !c.flags.Changed(parallelismFlag) {
+		c.scaleDown.Parallelism = c.oldParallelism
+	}
+	if c.flags.Changed(oldLeaseFlag) && !c.flags.Changed(leaseFlag) {
+		c.election.name = c.oldLease
+	}
+}
+
+func (c *Config) idleFlags(f flagSet) {
+	const (
+		onePlan    = idlePrefix + "one plan always serves all pending pods"
+		noDeadline = idlePrefix + "planning is never cut short by the clock"
+		noWorkers  = idlePrefix + "planning has no pool of workers to size"
+		noPool     = idlePrefix + "--" + parallelismFlag + " bounds the nodes that a loop newly finds unneeded"
+		noRequests = idlePrefix + "Ladder has no ProvisioningRequests"
+		noBalancer = idlePrefix + "Ladder makes no load balancers"
+	)
+	f.Bool("force-ds", false, idlePrefix+"every matching DaemonSet is always charged to new nodes")
+	f.Bool("parallel-scale-up", false, idlePrefix+"launches always run concurrently")
+	f.Bool("salvo-scale-up", false, onePlan)
+	f.Duration("salvo-scale-up-budget", time.Minute, onePlan)
+	f.Bool("scaleup-simulation-for-skipped-node-groups-enabled", false, idlePrefix+"the causes in NotTriggerScaleUp are worked out in one way only")
+	f.Bool("async-node-groups", false, idlePrefix+"groups are always created in the background")
+	f.Bool("enable-csi-node-aware-scheduling", false, idlePrefix+"volume attach limits always apply to new nodes")
+	f.Bool("enable-dynamic-resource-allocation", true, idlePrefix+"a pod with resource claims gets no new node, and holds the one it has")
+	f.Bool("parallel-drain", true, idlePrefix+"--max-drain-parallelism says how many drains run at a time")
+	f.String("leader-elect-resource-namespace", "", idlePrefix+"the Lease is in --namespace")
+
+	f.String("cluster-name", "", idlePrefix+"none of the providers needs it")
+	f.Bool("aws-use-static-instance-list", false, idlePrefix+"instance types are always read from the API")
+	f.Bool("bulk-mig-instances-listing-enabled", false, idlePrefix+"only a group's own listing shows why an instance was not created")
+	f.Bool("gce-expander-ephemeral-storage-support", true, idlePrefix+"disks always count towards the price")
+	f.Var(cidrs("130.211.0.0/22,209.85.152.0/22,209.85.204.0/22,35.191.0.0/16"), "cloud-provider-gce-lb-src-cidrs", noBalancer)
+	f.Var(cidrs("130.211.0.0/22,35.191.0.0/16"), "cloud-provider-gce-l7lb-src-cidrs", noBalancer)
+	f.Bool("clusterapi-cloud-config-authoritative", false, idlePrefix+"Ladder has no clusterapi provider")
+
+	f.Int("predicate-parallelism", 4, noWorkers)
+	f.Int("cluster-snapshot-parallelism", 16, noWorkers)
+	f.Bool("fastpath-binpacking-enabled", false, idlePrefix+"every placement is checked")
+	f.Duration("max-binpacking-time", 5*time.Minute, noDeadline)
+	f.Duration("max-nodegroup-binpacking-duration", 10*time.Second, noDeadline)
+	f.Duration("scale-down-simulation-timeout", 30*time.Second, noDeadline)
+	f.Int("scale-down-non-empty-candidates-count", 30, noPool)
+	f.Float64("scale-down-candidates-pool-ratio", 0.1, noPool)
+	f.Int("scale-down-candidates-pool-min-count", 50, noPool)
+
+	f.Duration("provisioning-request-initial-backoff-time", time.Minute, noRequests)
+	f.Duration("provisioning-request-max-backoff-time", 10*time.Minute, noRequests)
+	f.Int("provisioning-request-max-backoff-cache-size", 1000, noRequests)
+	f.Bool("check-capacity-batch-processing", false, noRequests)
+	f.Int("check-capacity-provisioning-request-max-batch-size", 10, noRequests)
+	f.Duration("check-capacity-provisioning-request-batch-timebox", 10*time.Second, noRequests)
+	f.String("check-capacity-processor-instance", "", noRequests)
+	f.Int("pod-injection-limit", 5000, idlePrefix+"only pods that exist get nodes")
+	f.Bool("capacity-buffer-pod-dry-run-enabled", true, idlePrefix+"Ladder has no CapacityBuffers")
+}
+
+func (c *Config) compatNotices(n *noticeList) {
+	c.flags.VisitAll(func(f *pflag.Flag) {
+		if why, idle := strings.CutPrefix(f.Usage, idlePrefix); idle {
+			n.idle(why, f.Name)
+		}
+	})
+	for _, names := range [][2]string{{bulkDeleteFlag, parallelismFlag}, {oldLeaseFlag, leaseFlag}} {
+		if older, newer := names[0], names[1]; c.flags.Changed(newer) {
+			n.idle("--"+newer+" has replaced it, and is given too", older)
+		}
+	}
+}
+
+func cidrs(initial string) *value {
+	return &value{"cidrs", initial, func(text string) error {
+		for cidr := range strings.SplitSeq(text, ",") {
+			if _, err := netip.ParsePrefix(cidr); err != nil {
+				return errors.New("give ranges with commas, such as 10.0.0.0/8")
+			}
+		}
+		return nil
+	}}
+}

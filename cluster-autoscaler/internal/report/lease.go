@@ -1,0 +1,63 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	recordutil "k8s.io/client-go/tools/record/util"
+	clientreference "k8s.io/client-go/tools/reference"
+	"k8s.io/klog/v2"
+)
+
+// leaseEventTimeout is short because an exit waits for it.
+const leaseEventTimeout = 2 * time.Second
+
+// LeaseEvents records leader election's events. The last comes just before the
+// process ends, and a broadcaster cannot be waited for.
+type LeaseEvents struct {
+	ctx     context.Context
+	client  kubernetes.Interface
+	sending sync.WaitGroup
+}
+
+// NewLeaseEvents returns a recorder that still works after ctx has ended.
+func NewLeaseEvents(ctx context.Context, client kubernetes.Interface) *LeaseEvents {
+	return &LeaseEvents{ctx: context.WithoutCancel(ctx), client: client}
+}
+
+// Eventf implements resourcelock.EventRecorder. It does not hold up the election.
+func (l *LeaseEvents) Eventf(lease runtime.Object, kind, reason, format string, args ...any) {
+	now := metav1.Now()
+	l.sending.Go(func() {
+		event := &v1.Event{
+			Type: kind, Reason: reason, Message: fmt.Sprintf(format, args...), Source: v1.EventSource{Component: component},
+			FirstTimestamp: now, LastTimestamp: now, Count: 1,
+		}
+		if err := l.send(lease, event); err != nil {
+			klog.FromContext(l.ctx).V(2).Info("Cannot record an event on the Lease", "err", err)
+		}
+	})
+}
+
+func (l *LeaseEvents) send(lease runtime.Object, event *v1.Event) error {
+	object, err := clientreference.GetReference(scheme.Scheme, lease)
+	if err != nil {
+		return err
+	}
+	event.InvolvedObject, event.Namespace = *object, object.Namespace
+	event.Name = recordutil.GenerateEventName(object.Name, event.LastTimestamp.UnixNano())
+	ctx, cancel := context.WithTimeout(l.ctx, leaseEventTimeout)
+	defer cancel()
+	_, err = l.client.CoreV1().Events(object.Namespace).Create(ctx, event, metav1.CreateOptions{})
+	return err
+}
+
+// Wait returns when every event has been sent, or given up.
+func (l *LeaseEvents) Wait() { l.sending.Wait() }
