@@ -77,7 +77,7 @@ func TestDocsNameOnlyWhatExists(t *testing.T) {
 	}
 	for _, path := range append(paths, "../../README.md") {
 		text := page(t, strings.TrimPrefix(path, "../../"))
-		for _, match := range regexp.MustCompile("`--([a-z-]+)").FindAllStringSubmatch(text, -1) {
+		for _, match := range regexp.MustCompile("`--([a-z0-9-]+)").FindAllStringSubmatch(text, -1) {
 			assert.True(t, match[1] == "help" || flags.Lookup(match[1]) != nil, "%s names --%s", path, match[1])
 		}
 		for _, match := range regexp.MustCompile(`SCENARIO=([a-z]+-[a-z-]+)`).FindAllStringSubmatch(text, -1) {

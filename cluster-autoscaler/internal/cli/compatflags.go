@@ -74,7 +74,7 @@ func (c *Config) idleFlags(f flagSet) {
 	f.Bool("parallel-scale-up", false, idlePrefix+"launches always run concurrently")
 	f.Bool("salvo-scale-up", false, onePlan)
 	f.Duration("salvo-scale-up-budget", time.Minute, onePlan)
-	f.Bool("scaleup-simulation-for-skipped-node-groups-enabled", false, idlePrefix+"the causes in NotTriggerScaleUp are worked out in one way only")
+	f.Bool("scaleup-simulation-for-skipped-node-groups-enabled", false, idlePrefix+"a group that the pod would not fit is always reported as such, full or not")
 	f.Bool("async-node-groups", false, idlePrefix+"groups are always created in the background")
 	f.Bool("enable-csi-node-aware-scheduling", false, idlePrefix+"volume attach limits always apply to new nodes")
 	f.Bool("enable-dynamic-resource-allocation", true, idlePrefix+"a pod with resource claims gets no new node, and holds the one it has")

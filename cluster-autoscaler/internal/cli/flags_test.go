@@ -19,72 +19,8 @@ const (
 	cpuRatio    = "balance-similar-node-groups-max-capacity-cpu-difference-ratio"
 )
 
-// flagDefaults are what existing manifests rely on: upstream 1.36.1's, then our own.
+// flagDefaults are those of the flags that upstream does not have.
 var flagDefaults = map[string]string{
-	"address":                             ":8085",
-	"kubernetes":                          "",
-	"kubeconfig":                          "",
-	"kube-api-content-type":               "application/vnd.kubernetes.protobuf",
-	"kube-client-burst":                   "10",
-	"kube-client-qps":                     "5",
-	"record-duplicated-events":            "false",
-	"emit-per-nodegroup-metrics":          "false",
-	"max-inactivity":                      "10m0s",
-	"max-failing-time":                    "15m0s",
-	"max-startup-time":                    "20m0s",
-	"leader-elect":                        "true",
-	"leader-elect-lease-duration":         "15s",
-	"leader-elect-renew-deadline":         "10s",
-	"leader-elect-retry-period":           "2s",
-	"leader-elect-resource-name":          "cluster-autoscaler",
-	"v":                                   "0",
-	"cloud-provider":                      "gce",
-	"cloud-config":                        "",
-	"namespace":                           "kube-system",
-	"scan-interval":                       "10s",
-	"frequent-loops-enabled":              "true",
-	"write-status-configmap":              "true",
-	"status-config-map-name":              "cluster-autoscaler-status",
-	"scheduler-config-file":               "",
-	"bypassed-scheduler-names":            "",
-	"allowed-scheduler-names":             "",
-	"expendable-pods-priority-cutoff":     "-10",
-	"new-pod-scale-up-delay":              "0s",
-	"expander":                            "least-waste",
-	"grpc-expander-url":                   "",
-	"grpc-expander-cert":                  "",
-	"enforce-node-group-min-size":         "false",
-	"scale-up-from-zero":                  "true",
-	"scale-from-unschedulable":            "false",
-	"force-ds":                            "false",
-	"node-info-cache-expire-time":         "87600h0m0s",
-	"parallel-scale-up":                   "false",
-	"salvo-scale-up":                      "false",
-	"max-nodes-total":                     "0",
-	"cores-total":                         "0:320000",
-	"memory-total":                        "0:6400000",
-	"gpu-total":                           "",
-	"max-nodes-per-scaleup":               "1000",
-	"balance-similar-node-groups":         "false",
-	"balancing-ignore-label":              "",
-	"balancing-label":                     "",
-	"memory-difference-ratio":             "0.015",
-	"max-allocatable-difference-ratio":    "0.05",
-	"max-free-difference-ratio":           "0.05",
-	"max-node-provision-time":             "15m0s",
-	"max-node-startup-time":               "15m0s",
-	"initial-node-group-backoff-duration": "5m0s",
-	"max-node-group-backoff-duration":     "30m0s",
-	"node-group-backoff-reset-timeout":    "3h0m0s",
-	"force-delete-unregistered-nodes":     "false",
-	"force-delete-failed-nodes":           "false",
-	"max-total-unready-percentage":        "45",
-	"ok-total-unready-count":              "3",
-	"startup-taint":                       "",
-	"startup-taint-prefix":                "",
-	"status-taint":                        "",
-	"ignore-taint":                        "",
-
 	"node-groups-config":   "",
 	"spot-node-label":      "",
 	"fallback-timeout":     "1m30s",
@@ -138,6 +74,16 @@ func TestBadValuesGetOneClearLine(t *testing.T) {
 		"--max-node-group-backoff-duration=1m":    "at least --initial-node-group-backoff-duration",
 		"--leader-elect-lease-duration=5s":        "longer than --leader-elect-renew-deadline",
 
+		"--leader-elect-resource-lock=endpoints":  "use leases",
+		"--estimator=basic":                       "use binpacking",
+		"--logging-format=xml":                    "use text or json",
+		"--stderrthreshold=loud":                  "info, warning",
+		"--enable-provisioning-requests":          "Ladder has no ProvisioningRequests",
+		"--enable-proactive-scaleup":              "placeholder pods",
+		"--capacity-buffer-controller-enabled":    "placeholder pods",
+		"--capacity-buffer-pod-injection-enabled": "placeholder pods",
+		"--capacity-quotas-enabled=true":          "--cores-total",
+
 		"--bypassed-scheduler-names=a --allowed-scheduler-names=b": "add it there",
 		"--memory-difference-ratio=0.1 --" + memoryRatio + "=0.2":  "the same setting",
 		"--" + cpuRatio + "=0 --cpu-difference-ratio=0.2":          "the same setting",
@@ -157,6 +103,7 @@ func TestSlipsOnTheCommandLine(t *testing.T) {
 	command := NewCommand()
 	require.ErrorContains(t, command.FlagErrorFunc()(command, command.ParseFlags([]string{"--expandr=random"})), `did you mean "--expander"`)
 	require.ErrorContains(t, command.ValidateArgs([]string{"false"}), "--name=false")
+	require.ErrorContains(t, command.ValidateArgs([]string{"explian"}), `did you mean "explain"`)
 }
 
 func TestRatiosUnderEitherName(t *testing.T) {
@@ -192,6 +139,12 @@ func TestNoticesForFlagsWithoutEffect(t *testing.T) {
 		"--grpc-expander-url=127.0.0.1:1": "grpc is not in --expander",
 		"--fallback-timeout=1m":           "prefer-spot",
 		"--cpu-difference-ratio=0.1":      "--balance-similar-node-groups is off",
+
+		"--log-file=a.log":                                           "--logtostderr=false",
+		"--logging-format=json --skip-headers":                       "for text logs",
+		"--logging-format=json --log-dir=logs":                       "--logtostderr=false",
+		"--logging-format=json --logtostderr --stderrthreshold=info": "",
+		"--max-empty-bulk-delete=3 --max-scale-down-parallelism=4":   "has replaced it",
 
 		"--fallback-timeout=1m --expander=prefer-spot":                                    "",
 		"--cpu-difference-ratio=0.1 --balance-similar-node-groups":                        "",
