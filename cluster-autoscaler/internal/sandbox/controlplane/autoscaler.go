@@ -71,28 +71,51 @@ func (p *Plane) configure(provider, config string) (flags []string, err error) {
 
 // Start implements sandbox.Stage.
 func (p *Plane) Start(ctx context.Context, cloud emulator.Emulated, flags []string) error {
+	replica, err := p.StartReplica(ctx, cloud, flags)
+	if err == nil {
+		p.autoscaler, p.address = replica.process, replica.address
+	}
+	return err
+}
+
+// Replica is one process of the autoscaler.
+type Replica struct {
+	process *process
+	address string
+}
+
+// Kill ends the replica as kill -9 does.
+func (r *Replica) Kill() { r.process.signal(syscall.SIGKILL) }
+
+// Get reads one of the replica's HTTP endpoints.
+func (r *Replica) Get(ctx context.Context, path string) (string, error) {
+	return get(ctx, r.address, path)
+}
+
+// StartReplica starts an autoscaler that the caller must kill.
+func (p *Plane) StartReplica(ctx context.Context, cloud emulator.Emulated, flags []string) (*Replica, error) {
 	if p.stopCloud == nil {
 		if err := p.serve(ctx, cloud); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	cloudFlags, env, err := p.reach(cloud)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	free, err := listen(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	p.address = free.Addr().String()
+	r := &Replica{address: free.Addr().String()}
 	if err := free.Close(); err != nil {
-		return err
+		return nil, err
 	}
 	// These come last, so that no scenario can point the autoscaler elsewhere.
-	p.autoscaler, err = startProcess(p.dir, filepath.Join(p.bin, "cluster-autoscaler"), env, slices.Concat(flags, cloudFlags, []string{
-		"--kubeconfig=" + p.AutoscalerKubeconfig(), "--address=" + p.address,
+	r.process, err = startProcess(p.dir, filepath.Join(p.bin, "cluster-autoscaler"), env, slices.Concat(flags, cloudFlags, []string{
+		"--kubeconfig=" + p.AutoscalerKubeconfig(), "--address=" + r.address,
 	})...)
-	return err
+	return r, err
 }
 
 // Kill implements sandbox.Stage.
@@ -115,7 +138,11 @@ func (p *Plane) Metrics(ctx context.Context) string {
 
 // Get reads one of the autoscaler's HTTP endpoints.
 func (p *Plane) Get(ctx context.Context, path string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+p.address+path, nil)
+	return get(ctx, p.address, path)
+}
+
+func get(ctx context.Context, address, path string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
 	if err != nil {
 		return "", err
 	}
