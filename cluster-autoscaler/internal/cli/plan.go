@@ -38,6 +38,9 @@ It takes all the autoscaler's flags. Those about time, the API server and the pr
 		if files = append(files, more...); len(files) == 0 {
 			return errors.New("plan has nothing to read; give -f FILE")
 		}
+		if err := config.setUpProcess(); err != nil {
+			return err
+		}
 		ctx := command.Context()
 		a, err := config.Build(ctx, clock.RealClock{})
 		if err != nil {

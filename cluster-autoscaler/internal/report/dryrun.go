@@ -18,7 +18,7 @@ type intentions struct {
 	logged  sets.Set[string]
 }
 
-func (i *intentions) define(s series, dryRun bool) {
+func (i *intentions) defineIntentions(s series, dryRun bool) {
 	s.gauge("dry_run", "1 in a dry run.").Set(oneIf(dryRun))
 	i.dryRun, i.planned = dryRun, s.gauges("planned_nodes_count", "Nodes that the last plan launches or removes.", "direction")
 }

@@ -40,7 +40,7 @@ type Reporter struct {
 // New starts a reporter, which works until Close.
 func New(ctx context.Context, client kubernetes.Interface, metrics *Metrics, clk clock.Clock, settings Settings) *Reporter {
 	r := &Reporter{Metrics: metrics, log: klog.FromContext(ctx), events: newEvents(context.WithoutCancel(ctx), client, clk, settings)}
-	r.intentions.define(series{promauto.With(metrics.own)}, settings.DryRun)
+	r.defineIntentions(series{promauto.With(metrics.own)}, settings.DryRun)
 	if settings.WriteStatus && !settings.DryRun {
 		r.status = startStatusWriter(ctx, client.CoreV1().ConfigMaps(settings.Namespace), clk, settings)
 	}
