@@ -26,9 +26,7 @@ func Profiles(path string) ([]config.KubeSchedulerProfile, error) {
 	}
 	for _, profile := range settings.Profiles {
 		p := profile.Plugins
-		for _, set := range []*config.PluginSet{&p.MultiPoint, &p.PreFilter, &p.Filter} {
-			set.Enabled = slices.DeleteFunc(set.Enabled, func(plugin config.Plugin) bool { return slices.Contains(leftOut, plugin.Name) })
-		}
+		leaveOut(p, leftOut)
 		// Only the filters run, so a custom plugin at another point is no obstacle.
 		// The framework insists on one queue sort and one bind plugin.
 		only := func(name string) config.PluginSet {
@@ -40,6 +38,12 @@ func Profiles(path string) ([]config.KubeSchedulerProfile, error) {
 		}
 	}
 	return settings.Profiles, nil
+}
+
+func leaveOut(p *config.Plugins, names []string) {
+	for _, set := range []*config.PluginSet{&p.MultiPoint, &p.PreFilter, &p.Filter} {
+		set.Enabled = slices.DeleteFunc(set.Enabled, func(plugin config.Plugin) bool { return slices.Contains(names, plugin.Name) })
+	}
 }
 
 func readConfig(path string) (*config.KubeSchedulerConfiguration, error) {

@@ -1,22 +1,20 @@
-// Package fit decides whether a pod fits a node, by running kube-scheduler's
-// own filter plugins over a simulated cluster.
+// Package fit decides whether a pod fits a node, as kube-scheduler's filter
+// plugins would, over a simulated cluster.
 package fit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/go-logr/logr"
-	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
-	"k8s.io/kubernetes/pkg/scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins"
 	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 	"k8s.io/kubernetes/pkg/scheduler/metrics"
 
@@ -29,41 +27,35 @@ var initMetrics = sync.OnceFunc(metrics.InitMetrics)
 // Filters are the scheduler's filter plugins. They serve one Simulation at a
 // time, on one goroutine.
 type Filters struct {
-	byScheduler map[string]framework.Framework
+	byScheduler map[string]*profile
 	// first judges the pods of schedulers that have no profile.
-	first framework.Framework
+	first *profile
 	// stores is never started. The plugins read their listers from it, and
 	// Simulate fills those from a snapshot, so that fit depends on nothing else.
 	stores informers.SharedInformerFactory
 	view   *view
-	// parsed saves parsing a pod again while its object stays the same.
-	parsed map[*v1.Pod]*Pod
+
+	// These are kept from one simulation to the next.
+	loaded cluster.Objects
+	nodes  map[string]parsedNode
+	loose  parsedPods
+	epochs int
 }
 
 // NewFilters builds the filters of each profile.
 func NewFilters(ctx context.Context, profiles []config.KubeSchedulerProfile) (*Filters, error) {
 	initMetrics()
-	f := &Filters{
-		byScheduler: map[string]framework.Framework{},
-		stores:      informers.NewSharedInformerFactory(nil, 0),
-		view:        &view{},
-	}
+	f := &Filters{byScheduler: map[string]*profile{}, stores: informers.NewSharedInformerFactory(nil, 0), view: &view{}}
 	// The framework's one goroutine flushes metrics that we don't keep.
 	ctx, stop := context.WithCancel(quiet(ctx))
 	stop()
-	for i, profile := range profiles {
-		built, err := frameworkruntime.NewFramework(ctx, plugins.NewInTreeRegistry(), &profile,
-			frameworkruntime.WithInformerFactory(f.stores),
-			frameworkruntime.WithSnapshotSharedLister(f.view),
-			frameworkruntime.WithSharedCSIManager(f.view),
-			frameworkruntime.WithParallelism(runtime.GOMAXPROCS(0)))
+	for _, settings := range profiles {
+		built, err := newProfile(ctx, settings,
+			frameworkruntime.WithInformerFactory(f.stores), frameworkruntime.WithSnapshotSharedLister(f.view), frameworkruntime.WithSharedCSIManager(f.view))
 		if err != nil {
-			return nil, fmt.Errorf("profile %s: %w; only kube-scheduler's built-in plugins can be simulated", profile.SchedulerName, err)
+			return nil, err
 		}
-		f.byScheduler[profile.SchedulerName] = built
-		if i == 0 {
-			f.first = built
-		}
+		f.byScheduler[settings.SchedulerName], f.first = built, cmp.Or(f.first, built)
 	}
 	return f, nil
 }
@@ -76,34 +68,49 @@ func (f *Filters) Simulate(ctx context.Context, snapshot *cluster.Snapshot) (*Si
 	if err := f.load(&snapshot.Objects); err != nil {
 		return nil, fmt.Errorf("loading the snapshot: %w", err)
 	}
-	s := &Simulation{ctx: quiet(ctx), filters: f, byName: make(map[string]*Node, len(snapshot.Nodes)), earlier: f.parsed}
-	f.parsed, f.view.simulation = make(map[*v1.Pod]*Pod, len(f.parsed)), s
-	for _, node := range snapshot.Nodes {
-		s.Add(s.NewNode(node))
+	if last := f.view.simulation; last != nil {
+		// That leaves its nodes as they were parsed, with no counts to keep up.
+		last.topology, last.claims = topology{}, nil
+		last.Revert(0)
 	}
-	s.undo = nil
+	f.epochs++
+	s := &Simulation{ctx: quiet(ctx), filters: f, epoch: f.epochs, real: make(map[string]*Node, len(snapshot.Nodes)), kinds: map[string]*kind{}, models: len(snapshot.Nodes)}
+	parsed := parseNodes(snapshot.Nodes, f.nodes)
+	f.nodes, f.view.simulation = make(map[string]parsedNode, len(parsed)), s
+	for i, node := range parsed {
+		node.model.index = i
+		f.nodes[node.name], s.real[node.name], s.present = node, node.Node, append(s.present, node.Node)
+	}
+	f.loose.age()
 	return s, nil
 }
 
 func (f *Filters) load(o *cluster.Objects) error {
 	core, apps, storage := f.stores.Core().V1(), f.stores.Apps().V1(), f.stores.Storage().V1()
 	return errors.Join(
-		fill(core.Namespaces().Informer(), o.Namespaces),
-		fill(core.Services().Informer(), o.Services),
-		fill(core.ReplicationControllers().Informer(), o.ReplicationControllers),
-		fill(core.PersistentVolumeClaims().Informer(), o.Claims),
-		fill(core.PersistentVolumes().Informer(), o.Volumes),
-		fill(apps.ReplicaSets().Informer(), o.ReplicaSets),
-		fill(apps.StatefulSets().Informer(), o.StatefulSets),
-		fill(storage.StorageClasses().Informer(), o.StorageClasses),
-		fill(storage.CSINodes().Informer(), o.CSINodes),
-		fill(storage.CSIDrivers().Informer(), o.CSIDrivers),
-		fill(storage.CSIStorageCapacities().Informer(), o.StorageCapacities),
-		fill(storage.VolumeAttachments().Informer(), o.Attachments),
+		fill(core.Namespaces().Informer(), o.Namespaces, &f.loaded.Namespaces),
+		fill(core.Services().Informer(), o.Services, &f.loaded.Services),
+		fill(core.ReplicationControllers().Informer(), o.ReplicationControllers, &f.loaded.ReplicationControllers),
+		fill(core.PersistentVolumeClaims().Informer(), o.Claims, &f.loaded.Claims),
+		fill(core.PersistentVolumes().Informer(), o.Volumes, &f.loaded.Volumes),
+		fill(apps.ReplicaSets().Informer(), o.ReplicaSets, &f.loaded.ReplicaSets),
+		fill(apps.StatefulSets().Informer(), o.StatefulSets, &f.loaded.StatefulSets),
+		fill(storage.StorageClasses().Informer(), o.StorageClasses, &f.loaded.StorageClasses),
+		fill(storage.CSINodes().Informer(), o.CSINodes, &f.loaded.CSINodes),
+		fill(storage.CSIDrivers().Informer(), o.CSIDrivers, &f.loaded.CSIDrivers),
+		fill(storage.CSIStorageCapacities().Informer(), o.StorageCapacities, &f.loaded.StorageCapacities),
+		fill(storage.VolumeAttachments().Informer(), o.Attachments, &f.loaded.Attachments),
 	)
 }
 
-func fill[T metav1.Object](informer cache.SharedIndexInformer, objects []T) error {
+func fill[T interface {
+	comparable
+	metav1.Object
+}](informer cache.SharedIndexInformer, objects []T, loaded *[]T) error {
+	if slices.Equal(objects, *loaded) {
+		return nil
+	}
+	*loaded = slices.Clone(objects)
 	items := make([]any, len(objects))
 	for i, object := range objects {
 		items[i] = object

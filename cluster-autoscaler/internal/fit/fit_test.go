@@ -78,28 +78,27 @@ func TestRevertUndoesWhatAProbeHasSeen(t *testing.T) {
 	w := &World{}
 	group := w.AddGroup("pool", Machine(Resources("4", "16Gi"), v1.LabelTopologyZone, "a"))
 	first, second := w.AddNode(group), w.AddNode(group)
-	resident := w.AddPods("db", 1, Resources("1", "1Gi"), On(first), Avoiding("web", v1.LabelTopologyZone))[0]
+	w.AddPods("db", 1, Resources("1", "1Gi"), On(first), Avoiding("web", v1.LabelTopologyZone))
 	web := w.AddPods("web", 2, Resources("3", "1Gi"))
 	sim := simulate(t, header, w)
 	a, b, probe := sim.Node(first.Name), sim.Node(second.Name), sim.Probe(sim.Pod(web[0]))
 	require.False(t, probe.Check(b).Fits())
 
 	start := sim.Mark()
-	for _, clearZone := range []func(){func() { sim.Evict(sim.Pod(resident), a) }, func() { sim.Remove(a) }} {
+	for _, clearZone := range []func(){func() { sim.Evict(a.Pods()[0], a) }, func() { sim.Remove(a) }} {
 		clearZone()
 		assert.True(t, probe.Check(b).Fits())
 		cleared := sim.Mark()
 		sim.Place(sim.Pod(web[1]), b)
-		sim.Add(b.Copy("copy"))
+		sim.Add(b.Copy("copy", 1))
 		assert.Equal(t, []string{"Insufficient cpu"}, probe.Check(b).Reasons())
 
 		sim.Revert(cleared)
 		assert.True(t, probe.Check(b).Fits())
-		assert.Nil(t, sim.Node("copy"))
 		sim.Revert(start)
 		assert.False(t, probe.Check(b).Fits())
 		assert.Same(t, a, sim.Node(first.Name))
-		assert.Equal(t, []int64{1000, 0}, []int64{a.Requested().GetMilliCPU(), b.Requested().GetMilliCPU()})
+		assert.Equal(t, []int64{1000, 0}, []int64{a.Requested().MilliCPU, b.Requested().MilliCPU})
 	}
 }
 

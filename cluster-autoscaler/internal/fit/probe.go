@@ -1,164 +1,111 @@
 package fit
 
 import (
+	"cmp"
 	"slices"
 
-	v1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	fwk "k8s.io/kube-scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/interpodaffinity"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/podtopologyspread"
 )
 
-// Verdict is the filters' answer for one pod and one node.
-type Verdict struct{ status *fwk.Status }
-
-// Fits reports whether every filter passed.
-func (v Verdict) Fits() bool { return v.status.IsSuccess() }
-
-// Skewed reports a refusal by a topology spread constraint.
-func (v Verdict) Skewed() bool { return v.says(podtopologyspread.ErrReasonConstraintsNotMatch) }
-
-// Final reports a refusal that placing more pods cannot lift.
-func (v Verdict) Final() bool {
-	return !v.Fits() && !v.Skewed() && !v.says(interpodaffinity.ErrReasonAffinityRulesNotMatch)
-}
-
-func (v Verdict) says(reason string) bool { return !v.Fits() && slices.Contains(v.Reasons(), reason) }
-
-// Reasons are the scheduler's own words for a refusal.
-func (v Verdict) Reasons() []string {
-	if v.Fits() {
-		return nil
-	}
-	return v.status.Reasons()
-}
-
-// Probe checks one pod against many nodes. It runs PreFilter again only when
-// the simulation has changed in a way that can alter PreFilter's result.
+// Probe checks one pod against many nodes.
 type Probe struct {
-	simulation *Simulation
-	framework  framework.Framework
-	pod        *Pod
-	assumed    []*Node
-
-	state   fwk.CycleState
-	allowed *fwk.PreFilterResult
-	refusal *fwk.Status
-	// local is set when no pod on another node bears on this one.
-	local                 bool
-	spreads               bool
-	version, repelVersion int
+	needs Resources
+	// weighs is set unless the profile leaves resources unchecked.
+	weighs bool
+	kind   *kind
+	// broken is a mistake in the pod's own rules.
+	broken   Verdict
+	spreads  []spread
+	affinity *affinity
 }
 
 // Probe prepares to check a pod, or any pod of its class.
 func (s *Simulation) Probe(pod *Pod) *Probe {
-	profile := s.filters.byScheduler[pod.Spec.SchedulerName]
-	if profile == nil {
-		profile = s.filters.first
+	profile := cmp.Or(s.filters.byScheduler[pod.Spec.SchedulerName], s.filters.first)
+	p := &Probe{needs: profile.needs(pod), weighs: profile.resources, kind: s.kindOf(pod, profile)}
+	var err error
+	if profile.spread {
+		p.spreads, err = s.spreadsOf(pod, profile)
 	}
-	p := &Probe{simulation: s, framework: profile, pod: pod}
-	p.preFilter()
+	if profile.affinity && err == nil {
+		p.affinity, err = s.affinityOf(pod)
+	}
+	if err != nil {
+		p.broken = Verdict{fwk.AsStatus(err)}
+	}
 	return p
 }
 
 // Spreads reports whether the pod has a DoNotSchedule spread constraint.
-func (p *Probe) Spreads() bool { return p.spreads }
+func (p *Probe) Spreads() bool { return len(p.spreads) > 0 }
 
 // Patient reports whether a node that refuses the pod now may take it once
 // other pods are placed.
-func (p *Probe) Patient() bool { return p.spreads || len(p.pod.info.RequiredAffinityTerms) > 0 }
+func (p *Probe) Patient() bool {
+	return p.Spreads() || p.affinity != nil && len(p.affinity.attractions) > 0
+}
 
 // Local reports whether the verdicts depend on the checked node alone, as long
 // as no pod with required anti-affinity comes or goes.
-func (p *Probe) Local() bool { return p.local }
-
-// Repels reports whether the pod has required anti-affinity.
-func (p *Pod) Repels() bool { return len(p.info.RequiredAntiAffinityTerms) > 0 }
-
-// Assume counts the topology domains of these nodes as empty while they have no
-// node in the simulation. The filters alone see only domains that have a node,
-// so from zero they would let every pod into one zone.
-func (p *Probe) Assume(nodes []*Node) {
-	if !slices.Equal(p.assumed, nodes) {
-		p.assumed, p.state = nodes, nil
-	}
+func (p *Probe) Local() bool {
+	return !p.Spreads() && len(p.kind.pod.claims) == 0 && (p.affinity == nil || p.affinity.indifferent())
 }
 
-// Check runs the filters. The node need not be in the simulation, but then its
-// own pods attract and repel nothing.
+// Plain reports whether the pod minds nothing on a node but the room, and no pod
+// in the simulation or with a probe minds it.
+func (p *Probe) Plain() bool {
+	return p.weighs && p.kind.plain && !p.kind.byName && p.Local() && (p.affinity == nil || len(p.affinity.repelledBy()) == 0)
+}
+
+// SameDomain reports whether the nodes refuse the pod for now, or don't, together.
+func (p *Probe) SameDomain(a, b *Node) bool {
+	differ := func(t *tally) bool { return t.of(a) != t.of(b) }
+	for i := range p.spreads {
+		if differ(p.spreads[i].tally) {
+			return false
+		}
+	}
+	return p.affinity == nil || !slices.ContainsFunc(p.affinity.attractions, differ)
+}
+
+// Check gives the filters' verdict. The node need not be in the simulation, but
+// then its own pods attract and repel nothing.
 func (p *Probe) Check(node *Node) Verdict {
-	s := p.simulation
-	if p.state == nil || p.repelVersion != s.repelVersion || !p.local && p.version != s.version {
-		p.preFilter()
+	if !p.broken.Fits() {
+		return p.broken
 	}
-	if !p.refusal.IsSuccess() {
-		return Verdict{p.refusal}
+	if verdict := p.kind.check(node); !verdict.Fits() {
+		return verdict
 	}
-	if !p.allowed.AllNodes() && !p.allowed.NodeNames.Has(node.Name()) {
-		return Verdict{fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "pod is tied to other nodes by name")}
+	if short := node.lacks(&p.needs); short != 0 && p.weighs {
+		return short.verdict(node, &p.needs)
 	}
-	s.checking = node
-	return Verdict{p.framework.RunFilterPlugins(s.ctx, p.state, p.pod.Pod, node.info)}
+	return p.checkTopology(node)
 }
 
-func (p *Probe) preFilter() {
-	s := p.simulation
-	s.filters.view.assumed = p.emptyDomains()
-	p.state, p.version, p.repelVersion = framework.NewCycleState(), s.version, s.repelVersion
-	p.allowed, p.refusal, _ = p.framework.RunPreFilterPlugins(s.ctx, p.state, p.pod.Pod)
-	s.filters.view.assumed = nil
-
-	_, err := p.state.Read("PreFilter" + names.PodTopologySpread)
-	p.spreads = err == nil
-	_, err = p.state.Read("PreFilter" + names.InterPodAffinity)
-	p.local = err != nil && !p.spreads && !slices.ContainsFunc(p.pod.Spec.Volumes, usesClaim)
-}
-
-func usesClaim(volume v1.Volume) bool {
-	return volume.PersistentVolumeClaim != nil || volume.Ephemeral != nil
-}
-
-// emptyDomains picks the assumed nodes that bring a domain of their own. Every
-// node brings its own hostname, but counting that would buy one node a pod.
-func (p *Probe) emptyDomains() []fwk.NodeInfo {
-	if len(p.assumed) == 0 {
-		return nil
+// Try is Check for those who need no reasons, with the cheapest questions first.
+func (p *Probe) Try(node *Node) Verdict {
+	if !p.broken.Fits() {
+		return p.broken
 	}
-	keys := []string{}
-	for _, constraint := range p.pod.Spec.TopologySpreadConstraints {
-		if constraint.WhenUnsatisfiable == v1.DoNotSchedule && constraint.TopologyKey != v1.LabelHostname {
-			keys = append(keys, constraint.TopologyKey)
+	if p.weighs && node.lacks(&p.needs) != 0 {
+		return shortages[noSlot]
+	}
+	verdict := p.checkTopology(node)
+	if verdict.Final() {
+		return verdict
+	}
+	return cmp.Or(p.kind.check(node), verdict)
+}
+
+func (p *Probe) checkTopology(node *Node) Verdict {
+	for i := range p.spreads {
+		if verdict := p.spreads[i].check(node, p.spreads); !verdict.Fits() {
+			return verdict
 		}
 	}
-	if len(p.pod.Spec.TopologySpreadConstraints) == 0 {
-		// The constraints are the profile's defaults.
-		keys = append(keys, v1.LabelTopologyZone)
+	if p.affinity == nil {
+		return Verdict{}
 	}
-	affinity := nodeaffinity.GetRequiredNodeAffinity(p.pod.Pod)
-	present := map[[2]string]bool{}
-	var found []fwk.NodeInfo
-	for _, node := range p.assumed {
-		for _, key := range keys {
-			domain := [2]string{key, node.info.Node().Labels[key]}
-			if _, known := present[domain]; !known {
-				present[domain] = slices.ContainsFunc(p.simulation.infos, func(info fwk.NodeInfo) bool {
-					if info.Node().Labels[key] != domain[1] {
-						return false
-					}
-					eligible, _ := affinity.Match(info.Node())
-					return eligible
-				})
-			}
-			if !present[domain] {
-				bare := framework.NewNodeInfo()
-				bare.SetNode(node.info.Node())
-				found = append(found, bare)
-				break
-			}
-		}
-	}
-	return found
+	return p.affinity.check(node)
 }

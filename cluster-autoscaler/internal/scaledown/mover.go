@@ -2,8 +2,6 @@ package scaledown
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -22,34 +20,33 @@ import (
 type mover struct {
 	sim *fit.Simulation
 	// homes are the ready nodes, fullest first, so that pods move to the nodes
-	// that are the most likely to stay.
-	homes  []*fit.Node
-	closed map[*fit.Node]bool
+	// that are the most likely to stay. row has them too.
+	homes []*fit.Node
+	row   fit.Row
+	// places has each home's position.
+	places map[*fit.Node]int
 	// guests are the pods that a node has been given in this plan.
-	guests  map[*fit.Node][]*fit.Pod
-	classes map[string]*search
-}
-
-// search is how far pods of one class have got.
-type search struct {
-	probe *fit.Probe
-	// The homes before next are too full for the class, and only get fuller.
-	next int
+	guests map[*fit.Node][]*fit.Pod
+	probes map[string]*fit.Probe
 }
 
 // newMover first sets room aside for the pods that are about to need it: those
 // of the nodes that are going, and those that are pending.
 func newMover(sim *fit.Simulation, in Input, going []*nodegroup.Node) *mover {
-	m := &mover{sim: sim, closed: map[*fit.Node]bool{}, guests: map[*fit.Node][]*fit.Pod{}, classes: map[string]*search{}}
+	m := &mover{sim: sim, places: map[*fit.Node]int{}, guests: map[*fit.Node][]*fit.Pod{}, probes: map[string]*fit.Probe{}}
 	for _, node := range in.Fleet.Nodes {
 		if node.Phase == nodegroup.Ready && !node.Spec.Unschedulable {
 			m.homes = append(m.homes, sim.Node(node.Name))
 		}
 	}
 	slices.SortStableFunc(m.homes, func(a, b *fit.Node) int { return cmp.Compare(fullness(b), fullness(a)) })
+	for i, home := range m.homes {
+		m.places[home] = i
+		m.row.Append(home)
+	}
 	var homeless []*fit.Pod
 	for _, node := range going {
-		m.closed[sim.Node(node.Name)] = true
+		m.close(sim.Node(node.Name), true)
 		homeless = append(homeless, m.evict(node, slices.DeleteFunc(slices.Clone(node.Pods), func(pod *v1.Pod) bool {
 			return cluster.ComesWithNode(pod) || Overstayed(pod, in.Now)
 		}))...)
@@ -60,8 +57,8 @@ func newMover(sim *fit.Simulation, in Input, going []*nodegroup.Node) *mover {
 		}
 	}
 	for _, pod := range largestFirst(homeless) {
-		if home := m.settle(pod); home != nil {
-			m.guests[home] = append(m.guests[home], pod)
+		if i, found := m.settle(pod); found {
+			m.guests[m.homes[i]] = append(m.guests[m.homes[i]], pod)
 		}
 	}
 	return m
@@ -69,12 +66,12 @@ func newMover(sim *fit.Simulation, in Input, going []*nodegroup.Node) *mover {
 
 func fullness(node *fit.Node) float64 {
 	used, room := node.Requested(), node.Allocatable()
-	return max(float64(used.GetMilliCPU())/float64(max(1, room.GetMilliCPU())), float64(used.GetMemory())/float64(max(1, room.GetMemory())))
+	return max(float64(used.MilliCPU)/float64(max(1, room.MilliCPU)), float64(used.Memory)/float64(max(1, room.Memory)))
 }
 
 func largestFirst(pods []*fit.Pod) []*fit.Pod {
 	slices.SortStableFunc(pods, func(a, b *fit.Pod) int {
-		return cmp.Or(cmp.Compare(b.Requests().GetMilliCPU(), a.Requests().GetMilliCPU()), cmp.Compare(b.Requests().GetMemory(), a.Requests().GetMemory()))
+		return cmp.Or(cmp.Compare(b.Requests().MilliCPU, a.Requests().MilliCPU), cmp.Compare(b.Requests().Memory, a.Requests().Memory))
 	})
 	return pods
 }
@@ -87,95 +84,96 @@ func (m *mover) evict(node *nodegroup.Node, pods []*v1.Pod) []*fit.Pod {
 		m.sim.Evict(guest, from)
 	}
 	for _, pod := range pods {
-		m.sim.Evict(m.sim.Pod(pod), from)
-		homeless = append(homeless, m.sim.Pod(cluster.Unbound(pod)))
+		if i := slices.IndexFunc(from.Pods(), func(p *fit.Pod) bool { return p.Pod == pod }); i >= 0 {
+			homeless = append(homeless, from.Pods()[i].Unbound())
+			m.sim.Evict(from.Pods()[i], from)
+		}
 	}
 	return homeless
 }
 
-func (m *mover) search(pod *fit.Pod) *search {
-	key := fit.ClassKey(pod.Pod)
-	if m.classes[key] == nil {
-		m.classes[key] = &search{probe: m.sim.Probe(pod)}
+// close returns whether the node was closed before.
+func (m *mover) close(node *fit.Node, closed bool) (was bool) {
+	if i, isHome := m.places[node]; isHome {
+		was = m.row.Closed(i)
+		m.row.Close(i, closed)
 	}
-	return m.classes[key]
+	return was
+}
+
+func (m *mover) probe(pod *fit.Pod) *fit.Probe {
+	if m.probes[pod.Class()] == nil {
+		m.probes[pod.Class()] = m.sim.Probe(pod)
+	}
+	return m.probes[pod.Class()]
 }
 
 // settle puts a pod on the first open home that takes it.
-func (m *mover) settle(pod *fit.Pod) *fit.Node {
-	s := m.search(pod)
-	for i := s.next; i < len(m.homes); i++ {
-		home := m.homes[i]
-		if m.closed[home] {
-			continue
-		}
-		if s.probe.Check(home).Fits() {
-			m.sim.Place(pod, home)
-			return home
-		}
-		if i == s.next && s.probe.Local() {
-			s.next++
+func (m *mover) settle(pod *fit.Pod) (place int, found bool) {
+	probe := m.probe(pod)
+	for i := m.row.Next(probe, 0); i < len(m.homes); i = m.row.Next(probe, i+1) {
+		if probe.Try(m.homes[i]).Fits() {
+			m.sim.Place(pod, m.homes[i])
+			return i, true
 		}
 	}
-	return nil
+	return 0, false
 }
 
 // vacate moves all of a node's pods, or none and says why. Either way it returns
 // where each would go.
 func (m *mover) vacate(node *nodegroup.Node, pods []*v1.Pod) (moves []Move, why string) {
 	from, mark := m.sim.Node(node.Name), m.sim.Mark()
-	wasClosed, resume, obstacles := m.closed[from], map[*search]int{}, map[*search]string{}
-	m.closed[from] = true
+	wasClosed, obstacles := m.close(from, true), map[string]string{}
 	homeless := largestFirst(m.evict(node, pods))
-	homes := make([]*fit.Node, len(homeless))
-	for i, pod := range homeless {
-		s, move := m.search(pod), Move{}
-		if resume[s] == 0 {
-			resume[s] = s.next + 1
-		}
-		if obstacles[s] == "" {
-			if homes[i] = m.settle(pod); homes[i] == nil {
-				obstacles[s] = m.explain(s)
-				why = cmp.Or(why, describe(pod.Pod, obstacles[s]))
+	var places []int
+	for _, pod := range homeless {
+		var move Move
+		if obstacles[pod.Class()] == "" {
+			if i, found := m.settle(pod); found {
+				move.To, places = m.homes[i].Name(), append(places, i)
 			} else {
-				move.To = homes[i].Name()
+				obstacles[pod.Class()] = m.explain(m.probe(pod))
+				why = cmp.Or(why, describe(pod.Pod, obstacles[pod.Class()]))
 			}
 		}
 		if own := slices.IndexFunc(pods, func(p *v1.Pod) bool { return p.UID == pod.UID }); own >= 0 {
-			move.Pod, move.Obstacle = pods[own], obstacles[s]
+			move.Pod, move.Obstacle = pods[own], obstacles[pod.Class()]
 			moves = append(moves, move)
 		}
 	}
 	if why != "" {
 		m.sim.Revert(mark)
-		m.closed[from] = wasClosed
-		for s, next := range resume {
-			s.next = next - 1
+		m.close(from, wasClosed)
+		for _, i := range places {
+			m.row.Emptied(i)
 		}
 		return moves, why
 	}
 	delete(m.guests, from)
 	for i, pod := range homeless {
-		m.guests[homes[i]] = append(m.guests[homes[i]], pod)
+		m.guests[m.homes[places[i]]] = append(m.guests[m.homes[places[i]]], pod)
 	}
 	return moves, ""
 }
 
 // explain gives the filters' reasons without counts, so that it stays the same
 // while the cause does.
-func (m *mover) explain(s *search) string {
-	reasons := map[string]bool{}
-	for _, home := range m.homes {
-		if !m.closed[home] {
-			for _, reason := range s.probe.Check(home).Reasons() {
-				reasons[reason] = true
+func (m *mover) explain(probe *fit.Probe) string {
+	var reasons []string
+	for i, home := range m.homes {
+		if !m.row.Closed(i) {
+			for _, reason := range probe.Check(home).Reasons() {
+				if !slices.Contains(reasons, reason) {
+					reasons = append(reasons, reason)
+				}
 			}
 		}
 	}
-	if len(reasons) == 0 {
+	if slices.Sort(reasons); len(reasons) == 0 {
 		return "has no other node to go to"
 	}
-	return "fits no other node: " + strings.Join(slices.Sorted(maps.Keys(reasons)), ", ")
+	return "fits no other node: " + strings.Join(reasons, ", ")
 }
 
 // nodesFor counts the new nodes of an offering that would hold a node's pods, or
@@ -185,10 +183,10 @@ func (m *mover) nodesFor(node *nodegroup.Node, pods []*v1.Pod, offering *nodegro
 	template := m.sim.NewTemplate(offering.Template)
 	var added []*fit.Node
 	for _, pod := range largestFirst(m.evict(node, pods)) {
-		fits := func(candidate *fit.Node) bool { return m.search(pod).probe.Check(candidate).Fits() }
+		fits := func(candidate *fit.Node) bool { return m.probe(pod).Try(candidate).Fits() }
 		i := slices.IndexFunc(added, fits)
 		if i < 0 {
-			i, added = len(added), append(added, template.Copy(fmt.Sprintf("new:%s:%d", offering.ID, len(added))))
+			i, added = len(added), append(added, template.Copy("new:"+offering.ID+":", len(added)))
 			if m.sim.Add(added[i]); !fits(added[i]) {
 				return 0
 			}

@@ -32,19 +32,22 @@ func ownerOf(pod *v1.Pod) types.UID {
 	return pod.UID
 }
 
-func (r *run) countPods(owner types.UID) (n int) {
-	count := func(pods []*v1.Pod) {
-		for _, pod := range pods {
-			if pod.DeletionTimestamp == nil && ownerOf(pod) == owner {
-				n++
+func (r *run) countPods(owner types.UID) int {
+	if r.podCounts == nil {
+		r.podCounts = map[types.UID]int{}
+		count := func(pods []*v1.Pod) {
+			for _, pod := range pods {
+				if pod.DeletionTimestamp == nil {
+					r.podCounts[ownerOf(pod)]++
+				}
 			}
 		}
+		count(r.in.Snapshot.Pending)
+		for _, node := range r.in.Snapshot.Nodes {
+			count(node.Pods)
+		}
 	}
-	count(r.in.Snapshot.Pending)
-	for _, node := range r.in.Snapshot.Nodes {
-		count(node.Pods)
-	}
-	return n
+	return r.podCounts[owner]
 }
 
 // followRebounds pauses the workloads that a drain has cost a launch.

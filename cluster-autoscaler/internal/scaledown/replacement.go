@@ -93,7 +93,8 @@ func (r *run) followReplacements() {
 		}
 	}
 	for _, node := range reserved {
-		r.spoken[node], r.mover.closed[r.mover.sim.Node(node.Name)] = true, true
+		r.spoken[node] = true
+		r.mover.close(r.mover.sim.Node(node.Name), true)
 		r.keep(node, Needed, "it was launched to replace another node")
 	}
 }
@@ -131,7 +132,8 @@ func (r *run) follow(name string, p *Replacement, offering *nodegroup.Offering, 
 		// A failed launch has backed the offering off already.
 		return abandon(fmt.Sprintf("%s did not deliver %d nodes, and nothing was evicted", offering, p.Nodes), len(fresh) > 0)
 	case counts.Ready < p.Nodes:
-		r.spoken[old], r.mover.closed[r.mover.sim.Node(name)] = true, true
+		r.spoken[old] = true
+		r.mover.close(r.mover.sim.Node(name), true)
 		r.keep(old, Needed, "it waits for its replacement to be ready")
 		return true
 	}
@@ -145,7 +147,8 @@ func (r *run) follow(name string, p *Replacement, offering *nodegroup.Offering, 
 	default:
 		return abandon(r.kept[old].Why, true)
 	}
-	r.spoken[old], r.mover.closed[r.mover.sim.Node(name)] = true, true
+	r.spoken[old] = true
+	r.mover.close(r.mover.sim.Node(name), true)
 	return true
 }
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"ladder.local/cluster-autoscaler/internal/cluster"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 )
@@ -15,13 +17,15 @@ import (
 // run is the state of one plan.
 type run struct {
 	*Planner
-	in     Input
-	plan   *Plan
-	judge  *Judge
-	mover  *mover
-	floors *floors
-	kept   map[*nodegroup.Node]Kept
-	moves  map[*nodegroup.Node][]Move
+	in    Input
+	plan  *Plan
+	judge *Judge
+	mover *mover
+	// podCounts are by owner, and counted when first needed.
+	podCounts map[types.UID]int
+	floors    *floors
+	kept      map[*nodegroup.Node]Kept
+	moves     map[*nodegroup.Node][]Move
 	// spoken nodes are going, unneeded or part of a replacement.
 	spoken map[*nodegroup.Node]bool
 }
@@ -121,7 +125,7 @@ func (r *run) vacate(node *nodegroup.Node) *Removal {
 	}
 	r.floors.take(node)
 	r.spoken[node] = true
-	utilization, _ := measure(node, r.IgnoreMirrors, r.in.Now)
+	utilization, _ := r.measure(node)
 	return &Removal{Node: node, Utilization: utilization, Moves: moves, awaited: load.Awaited, overdrawn: r.judge.budgets.spend(load.Movable)}
 }
 

@@ -108,7 +108,7 @@ func (r *run) candidate(node *nodegroup.Node) (_ candidate, idle bool) {
 	if !r.eligible(node) {
 		return candidate{}, false
 	}
-	u, threshold := measure(node, r.IgnoreMirrors, r.in.Now)
+	u, threshold := r.measure(node)
 	if u.Value > threshold {
 		r.keep(node, Busy, "its %s utilization of %.2f is above the threshold of %g", u.Resource, u.Value, threshold)
 		return candidate{}, false

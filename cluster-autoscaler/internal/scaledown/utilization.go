@@ -1,10 +1,7 @@
 package scaledown
 
 import (
-	"time"
-
 	v1 "k8s.io/api/core/v1"
-	resourcehelper "k8s.io/component-helpers/resource"
 
 	"ladder.local/cluster-autoscaler/internal/cluster"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
@@ -20,28 +17,30 @@ type Utilization struct {
 }
 
 // measure also returns the threshold that applies to the node.
-func measure(node *nodegroup.Node, ignoreMirrors bool, now time.Time) (_ Utilization, threshold float64) {
+func (r *run) measure(node *nodegroup.Node) (_ Utilization, threshold float64) {
 	options := node.Offering.Member.Options
-	requested, ignored := map[v1.ResourceName]int64{}, map[v1.ResourceName]int64{}
-	for _, pod := range node.Pods {
-		sum := requested
+	gpu, _ := cluster.GPUs(node.Status.Allocatable)
+	// These are CPU, memory and GPUs.
+	var requested, ignored [3]int64
+	for _, pod := range r.mover.sim.Node(node.Name).Residents() {
+		sum := &requested
 		switch {
-		case Overstayed(pod, now):
+		case Overstayed(pod.Pod, r.in.Now):
 			continue
-		case options.IgnoreDaemonSets && cluster.IsDaemon(pod), ignoreMirrors && cluster.IsMirror(pod):
-			sum = ignored
+		case options.IgnoreDaemonSets && cluster.IsDaemon(pod.Pod), r.IgnoreMirrors && cluster.IsMirror(pod.Pod):
+			sum = &ignored
 		}
-		for name, amount := range resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true}) {
-			sum[name] += amount.MilliValue()
-		}
+		needs := pod.Requests()
+		sum[0], sum[1], sum[2] = sum[0]+needs.MilliCPU, sum[1]+needs.Memory, sum[2]+needs.Others[gpu]
 	}
-	share := func(name v1.ResourceName) float64 {
-		allocatable := node.Status.Allocatable[name]
-		return float64(requested[name]) / float64(max(1, allocatable.MilliValue()-ignored[name]))
+	has := r.mover.sim.Node(node.Name).Allocatable()
+	share := func(i int, allocatable int64) float64 {
+		return float64(requested[i]) / float64(max(1, allocatable-ignored[i]))
 	}
-	u := Utilization{CPU: share(v1.ResourceCPU), Memory: share(v1.ResourceMemory)}
-	if gpu, count := cluster.GPUs(node.Status.Allocatable); count > 0 {
-		u.GPU, u.Resource, u.Value = share(gpu), gpu, share(gpu)
+	u := Utilization{CPU: share(0, has.MilliCPU), Memory: share(1, has.Memory)}
+	if gpu != "" {
+		u.GPU = share(2, has.Others[gpu])
+		u.Resource, u.Value = gpu, u.GPU
 		return u, options.GPUUtilization
 	}
 	u.Resource, u.Value = v1.ResourceCPU, u.CPU

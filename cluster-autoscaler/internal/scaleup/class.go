@@ -42,10 +42,15 @@ type class struct {
 	pods     []*fit.Pod
 	probe    *fit.Probe
 	priority int32
+	requests fit.Resources
+	// plain classes mind nothing on a node but the room.
+	plain bool
 	// verdicts has the filters' word on an empty node of each offer.
 	verdicts []fit.Verdict
+	// possible has the offers that the verdicts leave open.
+	possible []bool
 	// unasked has the offers whose coming nodes are not meant for the class.
-	unasked map[*offer]bool
+	unasked []int
 	// descending is set while an offer that could take the pods has just failed.
 	descending bool
 }
@@ -56,13 +61,14 @@ func classify(sim *fit.Simulation, pods []*v1.Pod) []*class {
 	var classes []*class
 	byKey := map[string]*class{}
 	for _, pod := range pods {
-		key := fit.ClassKey(pod)
+		parsed := sim.Pod(pod)
+		key := parsed.Class()
 		c := byKey[key]
 		if c == nil {
-			c = &class{index: len(classes), probe: sim.Probe(sim.Pod(pod)), priority: corev1helpers.PodPriority(pod)}
+			c = &class{index: len(classes), probe: sim.Probe(parsed), priority: corev1helpers.PodPriority(pod), requests: parsed.Requests()}
 			byKey[key], classes = c, append(classes, c)
 		}
-		c.pods = append(c.pods, sim.Pod(pod))
+		c.pods = append(c.pods, parsed)
 	}
 	return classes
 }
@@ -70,33 +76,42 @@ func classify(sim *fit.Simulation, pods []*v1.Pod) []*class {
 // may reports whether a node of the offer could take a pod of the class, now or
 // once other pods are placed.
 func (c *class) may(o *offer) bool {
-	return o.template != nil && c.verdicts != nil && !c.verdicts[o.index].Final() && !c.unasked[o]
+	return c.possible != nil && c.possible[o.index]
 }
 
 // share is how much of a node one pod takes.
-func (c *class) share(node *fit.Node) float64 {
-	wants, has := c.pods[0].Requests(), node.Allocatable()
-	return float64(wants.GetMilliCPU())/float64(max(1, has.GetMilliCPU())) + float64(wants.GetMemory())/float64(max(1, has.GetMemory()))
+func (c *class) share(has fit.Resources) float64 {
+	wants := &c.requests
+	return float64(wants.MilliCPU)/float64(max(1, has.MilliCPU)) + float64(wants.Memory)/float64(max(1, has.Memory))
 }
 
 // packingOrder sorts classes for packing onto nodes like the given one: by
 // priority as the scheduler does, then by rank, then the largest first.
 func packingOrder(classes []*class, node *fit.Node, rank func(*class) int) []*class {
 	type entry struct {
-		*class
-		rank  int
-		share float64
+		priority, rank, at int32
+		share              float64
 	}
+	has := node.Allocatable()
 	entries := make([]entry, len(classes))
 	for i, c := range classes {
-		entries[i] = entry{c, rank(c), c.share(node)}
+		entries[i] = entry{c.priority, int32(rank(c)), int32(i), c.share(has)}
 	}
-	slices.SortStableFunc(entries, func(a, b entry) int {
-		return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.rank, b.rank), cmp.Compare(b.share, a.share))
+	slices.SortFunc(entries, func(a, b entry) int {
+		switch {
+		case a.priority != b.priority:
+			return cmp.Compare(b.priority, a.priority)
+		case a.rank != b.rank:
+			return int(a.rank - b.rank)
+		case a.share != b.share:
+			return cmp.Compare(b.share, a.share)
+		default:
+			return int(a.at - b.at)
+		}
 	})
 	ordered := make([]*class, len(classes))
 	for i, e := range entries {
-		ordered[i] = e.class
+		ordered[i] = classes[e.at]
 	}
 	return ordered
 }

@@ -25,7 +25,7 @@ func (r *run) describe(plan *Plan, refusals map[types.UID]string) {
 		plan.Placements = append(plan.Placements, placed)
 		if p.host.planned {
 			pods[o] = append(pods[o], p.pod.Pod)
-			if !slices.Contains(classes[o], p.class) {
+			if n := len(classes[o]); n == 0 || classes[o][n-1] != p.class {
 				classes[o] = append(classes[o], p.class)
 			}
 		}

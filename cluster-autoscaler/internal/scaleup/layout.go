@@ -13,6 +13,8 @@ type host struct {
 	offer *offer
 	// planned is set for a node that nobody has asked the cloud for yet.
 	planned bool
+	// own is set for the nodes of the option that is being summed up.
+	own bool
 }
 
 type placement struct {
@@ -24,8 +26,10 @@ type placement struct {
 // layout is a first-fit placement of the pending pods, kept in step with the
 // simulation.
 type layout struct {
-	sim        *fit.Simulation
-	hosts      []*host
+	sim   *fit.Simulation
+	hosts []*host
+	// row has the hosts' nodes.
+	row        fit.Row
 	progress   []progress
 	placements []placement
 	placed     int
@@ -35,16 +39,23 @@ type layout struct {
 // refused the class for good is never asked again.
 type progress struct {
 	placed int
-	// next is the first host that the class has not passed.
-	next int
-	// retry holds the passed hosts whose refusal may lift. It is shared between
-	// forks, so it is never changed in place.
-	retry []*host
+	search fit.Search
 }
 
 // fork returns a layout that can go on without changing this one.
 func (l *layout) fork() *layout {
-	return &layout{sim: l.sim, hosts: slices.Clip(l.hosts), progress: slices.Clone(l.progress), placements: slices.Clip(l.placements), placed: l.placed}
+	forked := &layout{sim: l.sim, hosts: slices.Clip(l.hosts), row: l.row.Fork(), progress: slices.Clone(l.progress), placements: slices.Clip(l.placements), placed: l.placed}
+	for i := range forked.progress {
+		forked.progress[i].search.Detach()
+	}
+	return forked
+}
+
+func (l *layout) add(hosts ...*host) {
+	for _, h := range hosts {
+		l.hosts = append(l.hosts, h)
+		l.row.Append(h.node)
+	}
 }
 
 func (l *layout) left(c *class) int { return len(c.pods) - l.progress[c.index].placed }
@@ -62,34 +73,13 @@ func (l *layout) waiting(classes []*class, wanted func(*class) bool) []*class {
 
 // place puts the class's next pod on the first host that takes it.
 func (l *layout) place(c *class) bool {
-	p := &l.progress[c.index]
-	var retry []*host
-	for i, h := range p.retry {
-		switch verdict := c.probe.Check(h.node); {
-		case verdict.Fits():
-			if len(retry) < i {
-				p.retry = append(retry, p.retry[i:]...)
-			}
-			l.put(c, h)
-			return true
-		case !verdict.Final():
-			retry = append(retry, h)
-		}
+	i, found := l.progress[c.index].search.Find(&l.row, c.probe, func(i int) bool {
+		return l.hosts[i].offer == nil || c.may(l.hosts[i].offer)
+	})
+	if found {
+		l.put(c, l.hosts[i])
 	}
-	for p.retry = retry; p.next < len(l.hosts); p.next++ {
-		h := l.hosts[p.next]
-		if h.offer != nil && !c.may(h.offer) {
-			continue
-		}
-		switch verdict := c.probe.Check(h.node); {
-		case verdict.Fits():
-			l.put(c, h)
-			return true
-		case !verdict.Final():
-			p.retry = append(p.retry, h)
-		}
-	}
-	return false
+	return found
 }
 
 func (l *layout) put(c *class, h *host) {
@@ -102,13 +92,13 @@ func (l *layout) put(c *class, h *host) {
 }
 
 // fill places the classes in order until none gets further. When no host takes
-// a pod, more is asked to add one, if it is not nil. spare leaves that many pods
-// of a class unplaced.
-func (l *layout) fill(classes []*class, spare map[*class]int, more func(*class) bool) {
+// a pod, more is asked to add one, if it is not nil. spare, by class, leaves that
+// many pods unplaced.
+func (l *layout) fill(classes []*class, spare []int, more func(*class) bool) {
 	for len(classes) > 0 {
 		before := l.placed
 		for _, c := range classes {
-			for l.left(c) > spare[c] {
+			for l.left(c) > 0 && (spare == nil || l.left(c) > spare[c.index]) {
 				if !l.place(c) && (more == nil || !more(c)) {
 					break
 				}

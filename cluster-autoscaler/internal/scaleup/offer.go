@@ -1,7 +1,6 @@
 package scaleup
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -23,13 +22,14 @@ type offer struct {
 	starting []*fit.Node
 	// blanks are copies of the template, kept because a revert empties them.
 	blanks []*fit.Node
+	prefix string
 	// settled counts the nodes before the plan, and upcoming those of them that
 	// have not registered.
 	settled, upcoming int
 }
 
 func newOffer(sim *fit.Simulation, offering *nodegroup.Offering, index int, now time.Time) *offer {
-	o := &offer{Offering: offering, index: index, settled: offering.Size(), closed: ClosedBy(offering, now)}
+	o := &offer{Offering: offering, index: index, prefix: "new:" + offering.ID + ":", settled: offering.Size(), closed: ClosedBy(offering, now)}
 	if offering.Template == nil {
 		return o
 	}
@@ -78,7 +78,7 @@ func standIn(sim *fit.Simulation, node *nodegroup.Node) *fit.Node {
 // blank returns the i-th imagined node of the offer.
 func (o *offer) blank(i int) *fit.Node {
 	for len(o.blanks) <= i {
-		o.blanks = append(o.blanks, o.template.Copy(fmt.Sprintf("new:%s:%d", o.ID, len(o.blanks))))
+		o.blanks = append(o.blanks, o.template.Copy(o.prefix, len(o.blanks)))
 	}
 	return o.blanks[i]
 }

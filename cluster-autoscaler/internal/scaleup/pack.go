@@ -3,6 +3,9 @@ package scaleup
 import (
 	"cmp"
 	"slices"
+	"sync"
+
+	v1 "k8s.io/api/core/v1"
 
 	"ladder.local/cluster-autoscaler/internal/expander"
 )
@@ -14,39 +17,68 @@ type packing struct {
 	// one entry a node.
 	peers, nodes []*offer
 	// served counts the pods on those nodes.
-	served map[*class]int
+	served []portion
+}
+
+// portion is some pods of a class.
+type portion struct {
+	*class
+	count int
 }
 
 // pack finds out how many nodes of the peers the waiting pods would fill, and
 // returns nil if none. only limits it to so many pods of some classes, unless
 // it is nil. It leaves the simulation and the budget as they were.
-func (r *run) pack(from *layout, peers []*offer, only map[*class]int) *packing {
+func (r *run) pack(from *layout, peers []*offer, only []portion) *packing {
 	peers = slices.DeleteFunc(slices.Clone(peers), func(o *offer) bool { return !r.available(o) })
-	classes := from.waiting(r.classes, func(c *class) bool {
-		return (only == nil || only[c] > 0) && slices.ContainsFunc(peers, func(o *offer) bool { return r.mayOpen(from, c, o) })
+	if len(peers) == 0 {
+		return nil
+	}
+	classes, spare := r.classes, []int(nil)
+	if only != nil {
+		classes, spare = nil, make([]int, len(r.classes))
+	}
+	for _, p := range only {
+		// A spreading class needs its pods in the other domains too.
+		if classes = append(classes, p.class); !p.probe.Spreads() {
+			spare[p.index] = max(0, from.left(p.class)-p.count)
+		}
+	}
+	classes = from.waiting(classes, func(c *class) bool {
+		return slices.ContainsFunc(peers, func(o *offer) bool { return r.mayOpen(from, c, o) })
 	})
 	if len(classes) == 0 {
 		return nil
 	}
-	spare := map[*class]int{}
-	for c, n := range only {
-		// A spreading class needs its pods in the other domains too.
-		if !c.probe.Spreads() {
-			spare[c] = max(0, from.left(c)-n)
-		}
+	twins := r.twinsOf(from, peers, classes, only)
+	if p := twins.reuse(r, peers, classes); p != nil {
+		return p
 	}
+	elsewhere := sync.OnceValue(func() []*offer { return r.nearest(peers) })
 
 	mark, l := r.sim.Mark(), from.fork()
-	l.placements = nil
+	l.placements = r.scratch[:0]
+	full := false
 	l.fill(packingOrder(classes, peers[0].template, level), spare, func(c *class) bool {
-		return r.open(l, c, peers) || r.openElsewhere(l, c, peers)
+		if full && !c.probe.Spreads() {
+			return false
+		}
+		if !full && r.open(l, c, peers) {
+			return true
+		}
+		full = full || !slices.ContainsFunc(peers, r.available)
+		return r.openElsewhere(l, c, peers, elsewhere)
 	})
 	added := l.hosts[len(from.hosts):]
 	for _, h := range added {
 		r.budget.plan(h.offer, -1)
 	}
 	r.sim.Revert(mark)
-	return r.summarize(peers, added, l.placements)
+	p := r.summarize(peers, added, l.placements)
+	if r.scratch = l.placements; !full {
+		twins.keep(p, classes)
+	}
+	return p
 }
 
 // open puts the class's next pod on a new node of the offer that has the fewest.
@@ -70,6 +102,7 @@ func (r *run) openOn(l *layout, c *class, o *offer) bool {
 	h := r.addNode(l, o)
 	if !c.probe.Check(h.node).Fits() {
 		l.hosts = l.hosts[:len(l.hosts)-1]
+		l.row.Truncate(len(l.hosts))
 		r.budget.plan(o, -1)
 		r.sim.Revert(mark)
 		return false
@@ -85,24 +118,28 @@ func (r *run) openOn(l *layout, c *class, o *offer) bool {
 // like the peers' as there is. Without it each option would end after maxSkew
 // pods, and the expanders would judge machines by one pod. The node is not part
 // of the option: its domain wins a later round on its own merits.
-func (r *run) openElsewhere(l *layout, c *class, peers []*offer) bool {
+func (r *run) openElsewhere(l *layout, c *class, peers []*offer, others func() []*offer) bool {
 	if !c.probe.Spreads() || !slices.ContainsFunc(peers, func(o *offer) bool { return c.may(o) && c.probe.Check(o.template).Skewed() }) {
 		return false
 	}
+	return slices.ContainsFunc(others(), func(o *offer) bool { return r.openOn(l, c, o) })
+}
+
+// nearest lists the other offers, the most like the peers first.
+func (r *run) nearest(peers []*offer) []*offer {
 	others := slices.DeleteFunc(slices.Clone(r.offers), func(o *offer) bool { return slices.Contains(peers, o) })
 	distance := func(o *offer) int64 { return max(o.MilliCPU-peers[0].MilliCPU, peers[0].MilliCPU-o.MilliCPU) }
 	slices.SortStableFunc(others, func(a, b *offer) int { return cmp.Compare(distance(a), distance(b)) })
-	return slices.ContainsFunc(others, func(o *offer) bool { return r.openOn(l, c, o) })
+	return others
 }
 
 func (r *run) summarize(peers []*offer, added []*host, placements []placement) *packing {
-	p := &packing{peers: peers, served: map[*class]int{}}
-	own := map[*host]bool{}
+	p := &packing{peers: peers}
 	for _, h := range added {
 		if !slices.Contains(peers, h.offer) {
 			continue
 		}
-		own[h], p.nodes = true, append(p.nodes, h.offer)
+		h.own, p.nodes = true, append(p.nodes, h.offer)
 		i := slices.IndexFunc(p.Shares, func(s expander.Share) bool { return s.Offering == h.offer.Offering })
 		if i < 0 {
 			i, p.Shares = len(p.Shares), append(p.Shares, expander.Share{Offering: h.offer.Offering})
@@ -112,12 +149,19 @@ func (r *run) summarize(peers []*offer, added []*host, placements []placement) *
 	if len(p.nodes) == 0 {
 		return nil
 	}
+	counts := make([]int32, len(r.classes))
+	p.Pods = make([]*v1.Pod, 0, len(placements))
 	for _, placed := range placements {
-		if own[placed.host] {
-			p.served[placed.class]++
+		if placed.host.own {
+			counts[placed.class.index]++
 			p.Pods = append(p.Pods, placed.pod.Pod)
-			p.MilliCPU += placed.pod.Requests().GetMilliCPU()
-			p.Memory += placed.pod.Requests().GetMemory()
+			p.MilliCPU += placed.pod.Requests().MilliCPU
+			p.Memory += placed.pod.Requests().Memory
+		}
+	}
+	for i, n := range counts {
+		if n > 0 {
+			p.served = append(p.served, portion{r.classes[i], int(n)})
 		}
 	}
 	p.GroupSize = r.budget.groups[p.Lead().Group()]
@@ -126,7 +170,7 @@ func (r *run) summarize(peers []*offer, added []*host, placements []placement) *
 
 // holds reports whether the offer could take every class that the packing serves.
 func (p *packing) holds(o *offer) bool {
-	for c := range p.served {
+	for _, c := range p.served {
 		if !c.may(o) {
 			return false
 		}

@@ -2,6 +2,7 @@ package scaleup
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -14,7 +15,7 @@ import (
 
 // contest is one round: whose pods the winner took, and what became of the others.
 type contest struct {
-	served map[*class]int
+	served []portion
 	winner *offer
 	rivals map[*nodegroup.Group]rival
 }
@@ -39,9 +40,9 @@ func (r *run) noteContest(pick *packing, options map[*nodegroup.Group]*packing) 
 type Reasoning struct {
 	standings []standing
 	verdicts  []fit.Verdict
-	unasked   map[int]bool
+	unasked   []int
 	// used has the offerings that the class was given nodes of.
-	used map[string]bool
+	used []string
 	// losses are by offering, from the first round that served the class.
 	losses []loss
 	winner string
@@ -72,20 +73,15 @@ func (r *run) reasons(plan *Plan) map[types.UID]*Reasoning {
 		if c.verdicts == nil {
 			continue
 		}
-		byClass[c] = &Reasoning{standings: standings, verdicts: c.verdicts, unasked: map[int]bool{}, used: map[string]bool{}}
-		for _, o := range r.offers {
-			if c.unasked[o] || standings[o.index].proposed && !o.Serves(c.pods[0].Pod) {
-				byClass[c].unasked[o.index] = true
-			}
-		}
+		byClass[c] = &Reasoning{standings: standings, verdicts: c.verdicts, unasked: c.unasked}
 		for _, pod := range c.pods {
 			byPod[pod.UID] = byClass[c]
 		}
 	}
 	for _, round := range r.contests {
 		var losses []loss
-		for c := range round.served {
-			if why := byClass[c]; why != nil && why.winner == "" {
+		for _, c := range round.served {
+			if why := byClass[c.class]; why != nil && why.winner == "" {
 				if losses == nil {
 					losses = r.lossesIn(round)
 				}
@@ -94,8 +90,8 @@ func (r *run) reasons(plan *Plan) map[types.UID]*Reasoning {
 		}
 	}
 	for _, placed := range plan.Placements {
-		if why := byPod[placed.Pod.UID]; why != nil && placed.Offering != nil {
-			why.used[placed.Offering.ID] = true
+		if why := byPod[placed.Pod.UID]; why != nil && placed.Offering != nil && !slices.Contains(why.used, placed.Offering.ID) {
+			why.used = append(why.used, placed.Offering.ID)
 		}
 	}
 	return byPod
@@ -122,8 +118,8 @@ type Considered struct {
 func (w *Reasoning) Offerings() []Considered {
 	var all []Considered
 	for i, s := range w.standings {
-		if !s.proposed || !w.unasked[i] {
-			all = append(all, Considered{s.name, w.used[s.id], w.why(i)})
+		if !s.proposed || !slices.Contains(w.unasked, i) {
+			all = append(all, Considered{s.name, slices.Contains(w.used, s.id), w.why(i)})
 		}
 	}
 	return all
@@ -131,11 +127,11 @@ func (w *Reasoning) Offerings() []Considered {
 
 func (w *Reasoning) why(i int) string {
 	switch s, verdict := w.standings[i], w.verdicts[i]; {
-	case w.used[s.id]:
+	case slices.Contains(w.used, s.id):
 		return "chosen for this pod or its like"
 	case verdict.Final(), !verdict.Fits() && w.winner == "":
 		return "the pod does not fit: " + strings.Join(verdict.Reasons(), ", ")
-	case w.unasked[i]:
+	case slices.Contains(w.unasked, i):
 		return string(NotAskedFor)
 	case s.obstacle != "":
 		return s.obstacle

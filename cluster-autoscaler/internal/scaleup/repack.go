@@ -80,7 +80,7 @@ func (r *run) bestOf(strategies []func() *layout) *layout {
 func (r *run) offerByOffer(order []*offer, hosts map[*offer][]*host) *layout {
 	l := r.base.fork()
 	for i, o := range order {
-		l.hosts = append(l.hosts, hosts[o]...)
+		l.add(hosts[o]...)
 		l.fill(packingOrder(l.waiting(r.classes, func(c *class) bool { return c.may(o) }), o.template, func(c *class) int {
 			if slices.ContainsFunc(order[i+1:], c.may) && !c.probe.Patient() && !c.pods[0].Repels() {
 				return 1
@@ -96,7 +96,7 @@ func (r *run) offerByOffer(order []*offer, hosts map[*offer][]*host) *layout {
 func (r *run) classByClass(order []*offer, hosts map[*offer][]*host) *layout {
 	l := r.base.fork()
 	for _, o := range order {
-		l.hosts = append(l.hosts, hosts[o]...)
+		l.add(hosts[o]...)
 	}
 	l.fill(packingOrder(l.waiting(r.classes, anyClass), order[len(order)-1].template, func(c *class) int {
 		choices := 0

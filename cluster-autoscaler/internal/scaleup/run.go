@@ -35,6 +35,10 @@ type run struct {
 	base     *layout
 	baseMark fit.Mark
 
+	// scratch and packed save work from one pack to the next.
+	scratch []placement
+	packed  packed
+
 	attempt
 	// shunned offers get no nodes at all.
 	shunned map[*offer]bool
@@ -74,11 +78,18 @@ func (p *Planner) newRun(ctx context.Context, in Input, pods []*v1.Pod) (*run, e
 		decision: &expander.Decision{Facts: in.Facts, ClusterSize: len(in.Fleet.Nodes), Rand: rand.New(rand.NewPCG(in.Seed, 0))},
 		offerOf:  map[*nodegroup.Offering]*offer{},
 	}
+	repelling := false
 	for i, offering := range in.Fleet.Offerings {
 		r.offerOf[offering] = newOffer(sim, offering, i, in.Now)
 		r.offers = append(r.offers, r.offerOf[offering])
+		if template := r.offers[i].template; template != nil {
+			repelling = repelling || slices.ContainsFunc(template.Pods(), (*fit.Pod).Repels)
+		}
 	}
 	r.classes = classify(sim, pods)
+	for _, c := range r.classes {
+		c.plain = c.probe.Plain() && !repelling
+	}
 	r.spread = slices.DeleteFunc(slices.Clone(r.classes), func(c *class) bool { return !c.probe.Spreads() })
 	r.layBase(in.Now)
 	return r, nil
@@ -90,7 +101,7 @@ func (r *run) layBase(now time.Time) {
 	r.base = &layout{sim: r.sim, progress: make([]progress, len(r.classes))}
 	for _, node := range r.fleet.Nodes {
 		if node.Phase == nodegroup.Ready {
-			r.base.hosts = append(r.base.hosts, &host{node: r.sim.Node(node.Name)})
+			r.base.add(&host{node: r.sim.Node(node.Name)})
 		}
 	}
 	if len(r.base.hosts) > 0 {
@@ -98,19 +109,25 @@ func (r *run) layBase(now time.Time) {
 		r.base.fill(packingOrder(simple, r.base.hosts[0].node, level), nil, nil)
 	}
 	for _, c := range r.base.waiting(r.classes, anyClass) {
-		c.verdicts, c.unasked = make([]fit.Verdict, len(r.offers)), map[*offer]bool{}
-		for _, o := range r.offers {
-			if o.template != nil {
-				c.verdicts[o.index] = c.probe.Check(o.template)
-			}
-			if c.may(o) && !o.Serves(c.pods[0].Pod) {
-				c.unasked[o] = true
-			} else if c.may(o) && (o.Backoff.Active(now) || now.Sub(o.Backoff.Since) < freshFailure) {
-				c.descending = true
-			}
-		}
+		r.judge(c, now)
 	}
 	r.baseMark = r.sim.Mark()
+}
+
+// judge holds a class against an empty node of each offer.
+func (r *run) judge(c *class, now time.Time) {
+	c.verdicts, c.possible = make([]fit.Verdict, len(r.offers)), make([]bool, len(r.offers))
+	for i, o := range r.offers {
+		if o.template == nil {
+			continue
+		}
+		c.verdicts[i] = c.probe.Check(o.template)
+		if !o.Serves(c.pods[0].Pod) {
+			c.unasked = append(c.unasked, i)
+		} else if c.possible[i] = !c.verdicts[i].Final(); c.possible[i] && o.Backoff.Cause != nil {
+			c.descending = c.descending || o.Backoff.Active(now) || now.Sub(o.Backoff.Since) < freshFailure
+		}
+	}
 }
 
 func anyClass(*class) bool { return true }
@@ -123,7 +140,7 @@ func (r *run) available(o *offer) bool { return !r.shunned[o] && r.budget.refusa
 // have had their turn: a silent one could else come round again for ever. A pod
 // that was not on its way down, being gated or at a limit, starts from the top.
 func (r *run) mayOpen(l *layout, c *class, o *offer) bool {
-	if !c.may(o) || r.shunned[o] || o.closed != "" || r.deadEnds[o] && c.probe.Spreads() {
+	if !c.may(o) || o.closed != "" || r.shunned[o] || c.probe.Spreads() && r.deadEnds[o] {
 		return false
 	}
 	failed := o.Backoff.Since
@@ -132,10 +149,15 @@ func (r *run) mayOpen(l *layout, c *class, o *offer) bool {
 
 // assume tells each spreading class which domains could still get a node.
 func (r *run) assume(l *layout) {
+	var open []*offer
+	if r.assuming && len(r.spread) > 0 {
+		open = slices.DeleteFunc(slices.Clone(r.offers), func(o *offer) bool { return !r.available(o) })
+	}
+	var templates []*fit.Node
 	for _, c := range r.spread {
-		var templates []*fit.Node
-		for _, o := range r.offers {
-			if r.assuming && l.left(c) > 0 && r.mayOpen(l, c, o) && r.available(o) {
+		templates = templates[:0]
+		for _, o := range open {
+			if l.left(c) > 0 && r.mayOpen(l, c, o) {
 				templates = append(templates, o.template)
 			}
 		}
@@ -151,7 +173,7 @@ func (r *run) addNode(l *layout, o *offer) *host {
 	h := &host{node: o.blank(o.upcoming + r.budget.planned[o.index]), offer: o, planned: true}
 	r.budget.plan(o, 1)
 	r.sim.Add(h.node)
-	l.hosts = append(l.hosts, h)
+	l.add(h)
 	return h
 }
 

@@ -3,6 +3,7 @@ package testkit
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/go-logr/logr"
 	v1 "k8s.io/api/core/v1"
@@ -29,7 +30,7 @@ type Oracle struct {
 }
 
 // NewOracle returns an oracle with the default profile and an empty cluster.
-func NewOracle(ctx context.Context) (*Oracle, error) {
+func NewOracle(ctx context.Context, namespaces ...*v1.Namespace) (*Oracle, error) {
 	// This sets up the scheduler's global metrics, which must happen only once.
 	if _, err := fit.NewFilters(ctx, nil); err != nil {
 		return nil, err
@@ -40,6 +41,11 @@ func NewOracle(ctx context.Context) (*Oracle, error) {
 	}
 	o := &Oracle{lister: &struct{ fwk.SharedLister }{}}
 	factory := informers.NewSharedInformerFactory(fake.NewClientset(), 0)
+	for _, namespace := range namespaces {
+		if err := factory.Core().V1().Namespaces().Informer().GetStore().Add(namespace); err != nil {
+			return nil, err
+		}
+	}
 	// The framework's one goroutine only flushes metrics.
 	ctx, stop := context.WithCancel(ctx)
 	stop()
@@ -51,17 +57,25 @@ func NewOracle(ctx context.Context) (*Oracle, error) {
 
 // Refusal is why the filters keep a pod off a node, or "" if they let it on.
 func (o *Oracle) Refusal(ctx context.Context, pod *v1.Pod, node string) string {
+	return strings.Join(o.Reasons(ctx, pod, node), ", ")
+}
+
+// Reasons are the parts of Refusal.
+func (o *Oracle) Reasons(ctx context.Context, pod *v1.Pod, node string) []string {
 	ctx = logr.NewContext(ctx, logr.Discard())
 	o.lister.SharedLister = cache.NewSnapshot(o.Pods, o.Nodes)
 	info, err := o.lister.NodeInfos().Get(node)
 	if err != nil {
-		return err.Error()
+		return []string{err.Error()}
 	}
 	state := framework.NewCycleState()
 	if _, status, _ := o.framework.RunPreFilterPlugins(ctx, state, pod); !status.IsSuccess() {
-		return status.Message()
+		return status.Reasons()
 	}
-	return o.framework.RunFilterPlugins(ctx, state, pod, info).Message()
+	if status := o.framework.RunFilterPlugins(ctx, state, pod, info); !status.IsSuccess() {
+		return status.Reasons()
+	}
+	return nil
 }
 
 // Bind puts a pod on a node, and takes it off the one it was on.

@@ -61,7 +61,7 @@ func emptiest(sim *fit.Simulation, nodes []*cluster.Node, pod *v1.Pod) *fit.Node
 	for _, candidate := range nodes {
 		node := sim.Node(candidate.Name)
 		used, room := node.Requested(), node.Allocatable()
-		load := float64(used.GetMilliCPU())/float64(room.GetMilliCPU()) + float64(used.GetMemory())/float64(room.GetMemory())
+		load := float64(used.MilliCPU)/float64(room.MilliCPU) + float64(used.Memory)/float64(room.Memory)
 		if cluster.HasTaint(candidate.Node, cluster.CandidateTaint) {
 			load += 2
 		}

@@ -1,0 +1,82 @@
+package fit
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+
+	v1 "k8s.io/api/core/v1"
+
+	"ladder.local/cluster-autoscaler/internal/cluster"
+)
+
+// parsedPods saves parsing a pod again while its object stays the same. It
+// forgets those that two simulations in a row, one for each planner, have not asked for.
+type parsedPods struct{ generations [3]map[*v1.Pod]*Pod }
+
+func (c *parsedPods) parse(pod *v1.Pod) *Pod {
+	if parsed := c.generations[0][pod]; parsed != nil {
+		return parsed
+	}
+	parsed := c.generations[1][pod]
+	if parsed == nil {
+		if parsed = c.generations[2][pod]; parsed == nil {
+			parsed = newPod(pod)
+		}
+	}
+	c.generations[0][pod] = parsed
+	return parsed
+}
+
+func (c *parsedPods) age() {
+	c.generations = [3]map[*v1.Pod]*Pod{make(map[*v1.Pod]*Pod, len(c.generations[0])), c.generations[0], c.generations[1]}
+}
+
+// parsedNode is a node with its pods, as a snapshot had it.
+type parsedNode struct {
+	*Node
+	source *cluster.Node
+}
+
+func (p parsedNode) is(node *cluster.Node) bool {
+	return p.source == node || p.source != nil && p.source.Node == node.Node && p.source.CSI == node.CSI && slices.Equal(p.source.Pods, node.Pods)
+}
+
+// parseNodes keeps the nodes that have not changed, and parses the others on all cores.
+func parseNodes(nodes []*cluster.Node, earlier map[string]parsedNode) []parsedNode {
+	const batchSize = 64
+	parsed, stale := make([]parsedNode, len(nodes)), []int(nil)
+	for i, node := range nodes {
+		if parsed[i] = earlier[node.Name]; !parsed[i].is(node) {
+			stale = append(stale, i)
+		}
+	}
+	var work sync.WaitGroup
+	for batch := range slices.Chunk(stale, max(batchSize, len(stale)/runtime.GOMAXPROCS(0)+1)) {
+		work.Go(func() {
+			for _, i := range batch {
+				parsed[i] = parsedNode{parseNode(nodes[i], parsed[i].Node), nodes[i]}
+			}
+		})
+	}
+	work.Wait()
+	return parsed
+}
+
+func parseNode(source *cluster.Node, earlier *Node) *Node {
+	node := newNode(source)
+	node.pods = make([]*Pod, 0, len(source.Pods))
+	var known []*Pod
+	if earlier != nil {
+		known = earlier.pods
+	}
+	for _, pod := range source.Pods {
+		if i := slices.IndexFunc(known, func(p *Pod) bool { return p.Pod == pod }); i >= 0 {
+			node.add(known[i])
+		} else {
+			node.add(newPod(pod))
+		}
+	}
+	node.model.residents = slices.Clone(node.pods)
+	return node
+}

@@ -1,0 +1,180 @@
+package fit
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/go-logr/logr"
+	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+
+	"ladder.local/cluster-autoscaler/internal/cluster"
+)
+
+// Node is a node as the filters see it.
+type Node struct {
+	used  Resources
+	pods  []*Pod
+	model *model
+	// name is set, or is made from prefix and serial when someone asks.
+	name, prefix string
+	serial       int
+	copied       bool
+	// domains are by axis, in the simulation of that epoch.
+	epoch   int
+	domains []domain
+	// info is built only for the pods that are not plain.
+	info *framework.NodeInfo
+}
+
+// model is what a node shares with its copies.
+type model struct {
+	allocatable Resources
+	mostPods    int
+	object      *v1.Node
+	csi         *storagev1.CSINode
+	// residents are the pods that the snapshot has on a real node.
+	residents []*Pod
+	// bare has no pods.
+	bare *framework.NodeInfo
+	// index numbers the models of one simulation.
+	index int
+}
+
+func newNode(node *cluster.Node) *Node {
+	bare := framework.NewNodeInfo()
+	bare.SetNode(node.Node)
+	return &Node{name: node.Name, model: &model{
+		allocatable: resourcesOf(bare.Allocatable), mostPods: bare.Allocatable.AllowedPodNumber, object: node.Node, csi: node.CSI, bare: bare,
+	}}
+}
+
+// Name is the node's name.
+func (n *Node) Name() string {
+	if n.name == "" {
+		n.name = n.prefix + strconv.Itoa(n.serial)
+	}
+	return n.name
+}
+
+// Allocatable is the room on the node when it is empty.
+func (n *Node) Allocatable() Resources { return n.model.allocatable }
+
+// Requested is what the pods on the node take.
+func (n *Node) Requested() Resources { return n.used }
+
+// Slots is how many more pods the node may run.
+func (n *Node) Slots() int { return n.model.mostPods - len(n.pods) }
+
+// Pods are those on the node, in no order. The list must not be changed.
+func (n *Node) Pods() []*Pod { return n.pods }
+
+// Residents are the pods that the snapshot has on the node, whatever has happened since.
+func (n *Node) Residents() []*Pod { return n.model.residents }
+
+// Copy returns a node like n, with the same pods, named by a prefix and a number.
+func (n *Node) Copy(prefix string, serial int) *Node {
+	copied := &Node{model: n.model, used: n.used, pods: slices.Clone(n.pods), prefix: prefix, serial: serial, copied: true}
+	copied.used.Others = maps.Clone(n.used.Others)
+	return copied
+}
+
+func (n *Node) object() *v1.Node {
+	if n.copied {
+		return n.withPods().Node()
+	}
+	return n.model.object
+}
+
+func (n *Node) withPods() *framework.NodeInfo {
+	if n.info == nil {
+		n.info = framework.NewNodeInfo()
+		if object := n.model.object; n.copied {
+			n.info.SetNode(cluster.Renamed(object, n.Name()))
+		} else {
+			n.info.SetNode(object)
+		}
+		for _, pod := range n.pods {
+			n.info.AddPodInfo(infoOf(pod.Pod))
+		}
+	}
+	return n.info
+}
+
+func (n *Node) add(pod *Pod) {
+	n.pods = append(n.pods, pod)
+	if n.charge(pod, 1); n.info != nil {
+		n.info.AddPodInfo(infoOf(pod.Pod))
+	}
+}
+
+func (n *Node) remove(pod *Pod) bool {
+	// The pod is most often the last to have come.
+	for i, other := range slices.Backward(n.pods) {
+		if other != pod {
+			continue
+		}
+		n.pods = slices.Delete(n.pods, i, i+1)
+		// The scheduler would free a host port that another pod still has.
+		if n.charge(pod, -1); n.info != nil && (!pod.plain() || n.info.RemovePod(logr.Discard(), pod.Pod) != nil) {
+			n.info = nil
+		}
+		return true
+	}
+	return false
+}
+
+func (n *Node) charge(pod *Pod, sign int64) {
+	n.used.MilliCPU += sign * pod.needs.MilliCPU
+	n.used.Memory += sign * pod.needs.Memory
+	n.used.Storage += sign * pod.needs.Storage
+	for name, amount := range pod.needs.Others {
+		if n.used.Others == nil {
+			n.used.Others = map[v1.ResourceName]int64{}
+		}
+		n.used.Others[name] += sign * amount
+	}
+}
+
+// shortage has a bit for each way in which a node is too full.
+type shortage uint8
+
+const (
+	noSlot shortage = 1 << iota
+	noCPU
+	noMemory
+	noStorage
+	noOther
+)
+
+// lacks is the arithmetic of the NodeResourcesFit plugin.
+func (n *Node) lacks(needs *Resources) (short shortage) {
+	has := &n.model.allocatable
+	if len(n.pods) >= n.model.mostPods {
+		short |= noSlot
+	}
+	if needs.MilliCPU > max(0, has.MilliCPU-n.used.MilliCPU) {
+		short |= noCPU
+	}
+	if needs.Memory > max(0, has.Memory-n.used.Memory) {
+		short |= noMemory
+	}
+	if needs.Storage > max(0, has.Storage-n.used.Storage) {
+		short |= noStorage
+	}
+	if len(needs.Others) > 0 && len(n.lackingOthers(needs)) > 0 {
+		short |= noOther
+	}
+	return short
+}
+
+func (n *Node) lackingOthers(needs *Resources) (names []v1.ResourceName) {
+	for name, amount := range needs.Others {
+		if amount > max(0, n.model.allocatable.Others[name]-n.used.Others[name]) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,76 @@
+package fit
+
+import (
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+
+	"ladder.local/cluster-autoscaler/internal/cluster"
+)
+
+// Resources are what a pod asks for, or what a node has.
+type Resources struct {
+	MilliCPU, Memory, Storage int64
+	Others                    map[v1.ResourceName]int64
+}
+
+func resourcesOf(r fwk.Resource) Resources {
+	return Resources{r.GetMilliCPU(), r.GetMemory(), r.GetEphemeralStorage(), r.GetScalarResources()}
+}
+
+// Pod is a pod as the filters see it. What is worked out about it is kept for as
+// long as its object stays the same.
+type Pod struct {
+	*v1.Pod
+	needs Resources
+	// repels has its required anti-affinity terms, and claims its volumes' claims.
+	repels []term
+	claims []string
+
+	class, kind string
+	unbound     *Pod
+	// slot is its place among the footprints of the simulation of that epoch.
+	epoch, slot int
+}
+
+func newPod(pod *v1.Pod) *Pod {
+	p := &Pod{Pod: pod, needs: resourcesOf(infoOf(pod).CalculateResource().Resource)}
+	// A pod with a broken term still takes up room, and a probe of it reports the term.
+	p.repels, _ = termsOf(pod, fwk.GetPodAntiAffinityTerms(pod.Spec.Affinity))
+	for _, volume := range pod.Spec.Volumes {
+		if claim := volume.PersistentVolumeClaim; claim != nil {
+			p.claims = append(p.claims, framework.GetNamespacedName(pod.Namespace, claim.ClaimName))
+		}
+	}
+	return p
+}
+
+// infoOf leaves out the affinity terms, since no plugin that reads them is run.
+func infoOf(pod *v1.Pod) *framework.PodInfo { return &framework.PodInfo{Pod: pod} }
+
+// Requests is what the scheduler charges for the pod, with its init
+// containers, sidecars and overhead.
+func (p *Pod) Requests() Resources { return p.needs }
+
+// Repels reports whether the pod has required anti-affinity.
+func (p *Pod) Repels() bool { return len(p.repels) > 0 }
+
+// Unbound is a running pod as its replacement will look.
+func (p *Pod) Unbound() *Pod {
+	if p.unbound == nil {
+		p.unbound = newPod(cluster.Unbound(p.Pod))
+	}
+	return p.unbound
+}
+
+// plain pods have no host port and no volume that a filter looks at, so only
+// their requests and their affinities tie them to a node's other pods.
+func (p *Pod) plain() bool {
+	hasHostPort := func(c v1.Container) bool {
+		return slices.ContainsFunc(c.Ports, func(port v1.ContainerPort) bool { return port.HostPort > 0 })
+	}
+	return !slices.ContainsFunc(p.Spec.Containers, hasHostPort) && !slices.ContainsFunc(p.Spec.InitContainers, hasHostPort) &&
+		!slices.ContainsFunc(p.Spec.Volumes, func(v v1.Volume) bool { return !inert(v) })
+}

@@ -1,0 +1,66 @@
+package scaleup
+
+import (
+	"slices"
+
+	"ladder.local/cluster-autoscaler/internal/expander"
+)
+
+// packed has the packings of one state of a layout. Plain pods pack alike on any
+// nodes with the same room, such as a machine type's in every zone.
+type packed struct {
+	layout        *layout
+	placed, hosts int
+	byRoom        map[room]*twins
+}
+
+// room is an empty node's.
+type room struct {
+	milliCPU, memory, storage int64
+	used                      [3]int64
+	slots                     int
+}
+
+// twins is a packing that no limit has cut short. Nil stands for none that could be shared.
+type twins struct {
+	packing *packing
+	classes []*class
+}
+
+func (r *run) twinsOf(l *layout, peers []*offer, classes []*class, only []portion) *twins {
+	o := peers[0]
+	if len(peers) > 1 || only != nil || o.Member.Options.ZeroOrMax ||
+		slices.ContainsFunc(classes, func(c *class) bool { return !c.plain || len(c.requests.Others) > 0 }) {
+		return nil
+	}
+	if r.packed.layout != l || r.packed.placed != l.placed || r.packed.hosts != len(l.hosts) {
+		r.packed = packed{l, l.placed, len(l.hosts), map[room]*twins{}}
+	}
+	has, used := o.template.Allocatable(), o.template.Requested()
+	key := room{has.MilliCPU, has.Memory, has.Storage, [3]int64{used.MilliCPU, used.Memory, used.Storage}, o.template.Slots()}
+	if r.packed.byRoom[key] == nil {
+		r.packed.byRoom[key] = &twins{}
+	}
+	return r.packed.byRoom[key]
+}
+
+func (t *twins) keep(p *packing, classes []*class) {
+	if t != nil && p != nil {
+		t.packing, t.classes = p, classes
+	}
+}
+
+func (t *twins) reuse(r *run, peers []*offer, classes []*class) *packing {
+	if t == nil || t.packing == nil || !slices.Equal(t.classes, classes) {
+		return nil
+	}
+	o, known := peers[0], t.packing
+	p := &packing{peers: peers, nodes: slices.Repeat(peers, len(known.nodes)), served: known.served, Option: expander.Option{
+		Shares: []expander.Share{{Offering: o.Offering, Nodes: len(known.nodes)}},
+		Pods:   known.Pods, MilliCPU: known.MilliCPU, Memory: known.Memory, GroupSize: r.budget.groups[o.Group()],
+	}}
+	if !r.budget.allows(p.nodes) {
+		return nil
+	}
+	return p
+}

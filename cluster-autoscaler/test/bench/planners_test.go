@@ -1,0 +1,105 @@
+package bench
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"ladder.local/cluster-autoscaler/internal/expander"
+	"ladder.local/cluster-autoscaler/internal/fit"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+	"ladder.local/cluster-autoscaler/internal/scaledown"
+	"ladder.local/cluster-autoscaler/internal/scaleup"
+	"ladder.local/cluster-autoscaler/internal/testkit"
+)
+
+var sizes = []int{500, 1500, usualNodes, 15000}
+
+func newFilters(b *testing.B) *fit.Filters {
+	profiles, err := fit.Profiles("")
+	require.NoError(b, err)
+	filters, err := fit.NewFilters(b.Context(), profiles)
+	require.NoError(b, err)
+	return filters
+}
+
+func liveHeap() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc)
+}
+
+// eachCase runs a benchmark for every workload and size.
+func eachCase(b *testing.B, run func(b *testing.B, w workload, nodes int)) {
+	for _, w := range workloads {
+		for _, nodes := range sizes {
+			b.Run(fmt.Sprintf("pods=%s/nodes=%d", w.name, nodes), func(b *testing.B) { run(b, w, nodes) })
+		}
+	}
+}
+
+// scaleUp plans for pods that have just arrived, in a cluster that earlier loops have seen.
+func scaleUp(b *testing.B, world *testkit.World) {
+	chain, err := expander.NewChain(string(expander.LeastWaste), expander.Remote{})
+	require.NoError(b, err)
+	snapshot, fleet := world.Observe()
+	before := liveHeap()
+	planner := &scaleup.Planner{Filters: newFilters(b), Chain: chain, Settings: scaleup.Settings{Limits: testkit.NoLimits()}}
+	_, err = planner.Filters.Simulate(b.Context(), snapshot)
+	require.NoError(b, err)
+	var plan *scaleup.Plan
+	for b.Loop() {
+		// New objects are parsed anew.
+		for i, pod := range snapshot.Pending {
+			snapshot.Pending[i] = new(*pod)
+		}
+		plan, err = planner.Plan(b.Context(), scaleup.Input{Snapshot: snapshot, Fleet: fleet, Now: testkit.Now})
+		require.NoError(b, err)
+	}
+	require.Len(b, plan.Placements, len(snapshot.Pending))
+	nodes := 0
+	for _, launch := range plan.Launches {
+		nodes += launch.Nodes
+	}
+	b.ReportMetric(float64(nodes), "nodes")
+	b.ReportMetric(liveHeap()-before, "heap-B")
+	runtime.KeepAlive([]any{planner, plan, world, fleet})
+}
+
+func BenchmarkScaleUp(b *testing.B) {
+	eachCase(b, func(b *testing.B, w workload, nodes int) { scaleUp(b, w.cluster(nodes, 0, nodes*pendingANode)) })
+}
+
+// BenchmarkScaleDown has every idle node examined in one plan, as when their timers are running.
+func BenchmarkScaleDown(b *testing.B) {
+	eachCase(b, func(b *testing.B, w workload, nodes int) {
+		world := w.cluster(nodes, 0.4, 0)
+		snapshot, fleet := world.Observe()
+		before := liveHeap()
+		planner := &scaledown.Planner{Filters: newFilters(b), Settings: scaledown.Settings{
+			Limits: testkit.NoLimits(), Parallelism: nodes, Drains: 1, Rules: scaledown.Rules{CustomControllers: true, LocalStorage: true, SystemPods: true},
+		}}
+		var (
+			plan *scaledown.Plan
+			err  error
+		)
+		for b.Loop() {
+			// Only the nodes have been seen before, and no pod has been tried elsewhere.
+			b.StopTimer()
+			planner.Filters = newFilters(b)
+			_, err = planner.Filters.Simulate(b.Context(), snapshot)
+			require.NoError(b, err)
+			b.StartTimer()
+			plan, err = planner.Plan(b.Context(), scaledown.Input{Snapshot: snapshot, Fleet: fleet, Now: testkit.Now, Prefers: func(_, _ *nodegroup.Offering) bool { return false }})
+			require.NoError(b, err)
+		}
+		require.False(b, slices.ContainsFunc(plan.Kept, func(k scaledown.Kept) bool { return k.Reason == scaledown.Needed }), "a node was not examined")
+		b.ReportMetric(100*float64(len(plan.Memory.Unneeded))/float64(nodes), "%removable")
+		b.ReportMetric(liveHeap()-before, "heap-B")
+		runtime.KeepAlive([]any{planner, plan, world, fleet})
+	})
+}
