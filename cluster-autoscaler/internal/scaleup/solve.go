@@ -93,63 +93,6 @@ func (r *run) extend(ctx context.Context, l *layout) bool {
 	return grew
 }
 
-// trim drops each planned node without which the same pods are served. Options
-// serve different pods, so an early round can win with a few that a later
-// round's nodes have room for. The last pick, the least wanted, goes first.
-func (r *run) trim() bool {
-	present := slices.DeleteFunc(slices.Clone(r.offers), func(o *offer) bool {
-		return len(o.starting)+o.upcoming+r.budget.planned[o.index] == 0
-	})
-	before := r.budget.plannedTotal
-	var baseline []int
-	for _, o := range slices.Backward(r.picked) {
-		if !r.contended(o, present) {
-			continue
-		}
-		if baseline == nil {
-			baseline = r.service()
-		}
-		// Steps double while they work, so a large surplus costs few repacks.
-		for step := 1; r.budget.planned[o.index] > r.floor[o]; {
-			n := min(step, r.budget.planned[o.index]-r.floor[o])
-			if o.Member.Options.ZeroOrMax {
-				n = r.budget.planned[o.index] - r.floor[o]
-			}
-			r.budget.plan(o, -n)
-			if covers(r.service(), baseline) {
-				step *= 2
-				continue
-			}
-			r.budget.plan(o, n)
-			if step == 1 {
-				break
-			}
-			step = 1
-		}
-	}
-	return r.budget.plannedTotal < before
-}
-
-// service counts the pods served in each class. With spreading classes it does
-// so twice: a zone's only node is not spare just because, without it, the
-// scheduler would forget the zone.
-func (r *run) service() []int {
-	served := r.repack(false).served()
-	if len(r.spread) > 0 {
-		served = append(served, r.repack(true).served()...)
-	}
-	return served
-}
-
-func covers(served, baseline []int) bool {
-	for i, n := range baseline {
-		if served[i] < n {
-			return false
-		}
-	}
-	return true
-}
-
 // shunDeadEnds does without domains that the plan would open and then could not
 // fill. A spreading class can grow nowhere beyond its smallest domain.
 func (r *run) shunDeadEnds(l *layout) (attempt, bool) {
