@@ -25,6 +25,7 @@ type Name string
 // The expanders.
 const (
 	LeastWaste Name = "least-waste"
+	LeastCost  Name = "least-cost"
 	LeastNodes Name = "least-nodes"
 	MostPods   Name = "most-pods"
 	PreferSpot Name = "prefer-spot"
@@ -36,7 +37,7 @@ const (
 
 // Names lists every expander.
 var Names = []string{
-	string(LeastWaste), string(LeastNodes), string(MostPods), string(PreferSpot),
+	string(LeastWaste), string(LeastCost), string(LeastNodes), string(MostPods), string(PreferSpot),
 	string(Priority), string(Price), string(Random), string(GRPC),
 }
 
@@ -70,7 +71,7 @@ type Chain struct {
 // NewChain parses a comma-separated list of expanders.
 func NewChain(list string, remote Remote) (*Chain, error) {
 	local := map[Name]narrow{
-		LeastWaste: leastWaste, LeastNodes: leastNodes, MostPods: mostPods, PreferSpot: preferSpot,
+		LeastWaste: leastWaste, LeastCost: leastCost, LeastNodes: leastNodes, MostPods: mostPods, PreferSpot: preferSpot,
 		Priority: highestPriority, Price: bestPrice, Random: random,
 	}
 	c := &Chain{}

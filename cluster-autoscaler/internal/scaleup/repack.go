@@ -40,7 +40,7 @@ func (r *run) repack(assuming bool) *layout {
 			func() *layout { return r.offerByOffer(largestFirst, hosts) },
 			func() *layout { return r.classByClass(present, hosts) })
 	}
-	return r.bestOf(strategies)
+	return r.orSpreadOut(strategies, present, hosts)
 }
 
 func bySize(a, b *offer) int {

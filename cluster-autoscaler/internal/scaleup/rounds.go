@@ -33,6 +33,7 @@ func (r *run) rounds(ctx context.Context, l *layout) bool {
 		if choice == nil {
 			break
 		}
+		r.noteTier(l, options)
 		placedBefore := len(l.placements)
 		pick := r.balanced(l, options[choice.Lead().Group()], options)
 		r.noteContest(pick, options)

@@ -39,6 +39,10 @@ type run struct {
 	scratch []placement
 	packed  packed
 
+	// shapes and tiers are kept for least-cost only.
+	shapes *shapes
+	tiers  []tier
+
 	attempt
 	// shunned offers get no nodes at all.
 	shunned map[*offer]bool

@@ -32,6 +32,7 @@ func (r *run) solve(ctx context.Context) {
 	if len(r.tight) > 0 {
 		r.keepSpot(ctx, l, preferred)
 	}
+	r.economize(ctx)
 }
 
 func (r *run) try(ctx context.Context, a attempt) *layout {

@@ -1,0 +1,167 @@
+package scaleup
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+)
+
+// shapes has the classes that arithmetic can place, as least-cost needs them.
+type shapes struct {
+	// order has those with the fewest offers first, and then the largest.
+	order []*class
+	// needs is by class index. Only a class in order takes a pod slot.
+	needs    []load
+	extended []v1.ResourceName
+}
+
+func newShapes(classes []*class) *shapes {
+	s := &shapes{needs: make([]load, len(classes))}
+	choices := make([]int, len(classes))
+	for _, c := range classes {
+		if !c.plain || !s.admit(c) {
+			continue
+		}
+		s.order = append(s.order, c)
+		for _, possible := range c.possible {
+			if possible {
+				choices[c.index]++
+			}
+		}
+	}
+	size := func(c *class) int64 { return max(c.requests.MilliCPU, c.requests.Memory>>22) }
+	slices.SortStableFunc(s.order, func(a, b *class) int {
+		return cmp.Or(cmp.Compare(choices[a.index], choices[b.index]), cmp.Compare(size(b), size(a)))
+	})
+	return s
+}
+
+// admit notes the class's need, unless a load has no place left for a part of it.
+func (s *shapes) admit(c *class) bool {
+	need := load{c.requests.MilliCPU, c.requests.Memory, 1, c.requests.Storage}
+	for _, name := range slices.Sorted(maps.Keys(c.requests.Others)) {
+		if !slices.Contains(s.extended, name) {
+			if firstExtended+len(s.extended) == len(need) {
+				return false
+			}
+			s.extended = append(s.extended, name)
+		}
+		need[firstExtended+slices.Index(s.extended, name)] = c.requests.Others[name]
+	}
+	s.needs[c.index] = need
+	return true
+}
+
+func (s *shapes) has(c *class) bool { return s.needs[c.index][2] > 0 }
+
+func (s *shapes) binOf(h *host) bin {
+	has, used := h.node.Allocatable(), h.node.Requested()
+	free := load{has.MilliCPU - used.MilliCPU, has.Memory - used.Memory, int64(h.node.Slots()), has.Storage - used.Storage}
+	for i, name := range s.extended {
+		free[firstExtended+i] = has.Others[name] - used.Others[name]
+	}
+	for i := range free {
+		free[i] = max(0, free[i])
+	}
+	return bin{free: free, perCPU: 1 / float64(max(1, has.MilliCPU)), perByte: 1 / float64(max(1, has.Memory)), host: h}
+}
+
+// orSpreadOut is bestOf, with one more strategy under least-cost. First fit puts
+// pods of one shape together, which uses up one resource of a node and wastes the
+// other, so it cannot confirm a plan that counts on mixing them.
+func (r *run) orSpreadOut(strategies []func() *layout, present []*offer, hosts map[*offer][]*host) *layout {
+	if !r.Chain.Economizes() {
+		return r.bestOf(strategies)
+	}
+	if r.shapes == nil {
+		r.shapes = newShapes(r.classes)
+	}
+	if len(r.shapes.order) == 0 || r.base.placed == r.pods {
+		return r.bestOf(strategies)
+	}
+	var coming []*host
+	for _, o := range slices.Backward(present) {
+		coming = append(coming, hosts[o]...)
+	}
+	mark := r.sim.Mark()
+	spread := r.spreadOut(r.base.fork(), coming)
+	if spread.placed == r.pods {
+		return spread
+	}
+	r.sim.Revert(mark)
+	// A plan's nodes are ready a moment before its pods are bound. First fit on
+	// them must not make it look as if they were too few.
+	if r.budget.plannedTotal == 0 && r.base.placed > 0 {
+		l, ready := r.liftBase()
+		if r.spreadOut(l, append(ready, coming...)); l.placed == r.pods {
+			return l
+		}
+		r.sim.Revert(mark)
+	}
+	packed := r.bestOf(strategies)
+	// Spreading pays no heed to priority, so no class may lose by it.
+	if spread.placed <= packed.placed || !covers(spread.served(), packed.served()) {
+		return packed
+	}
+	r.sim.Revert(mark)
+	return r.spreadOut(r.base.fork(), coming)
+}
+
+// liftBase takes the plain pods off the ready nodes again. It returns the nodes
+// that had some, and a layout with the others.
+func (r *run) liftBase() (l *layout, ready []*host) {
+	l = &layout{sim: r.sim, progress: make([]progress, len(r.classes))}
+	lifted := map[*host]bool{}
+	for _, p := range r.base.placements {
+		if r.shapes.has(p.class) {
+			r.sim.Evict(p.pod, p.host.node)
+			lifted[p.host] = true
+			continue
+		}
+		l.placements = append(l.placements, p)
+		l.progress[p.class.index].placed++
+		l.placed++
+	}
+	for _, h := range r.base.hosts {
+		if lifted[h] {
+			ready = append(ready, h)
+		} else {
+			l.add(h)
+		}
+	}
+	return l, ready
+}
+
+// spreadOut adds the hosts, and gives each plain pod the one that it leaves
+// with the most of its scarcer resource. The other pods go first, by first fit.
+func (r *run) spreadOut(l *layout, hosts []*host) *layout {
+	if l.add(hosts...); len(hosts) == 0 {
+		return l
+	}
+	others := l.waiting(r.classes, func(c *class) bool { return !r.shapes.has(c) })
+	l.fill(packingOrder(others, hosts[0].node, level), nil, nil)
+	s := seating{bins: make([]bin, len(hosts))}
+	for i, h := range hosts {
+		s.bins[i] = r.shapes.binOf(h)
+	}
+	arrange(s.bins)
+	for _, c := range r.shapes.order {
+		admits := func(h *host) bool {
+			if h.offer != nil && c.possible != nil {
+				return c.may(h.offer)
+			}
+			return (h.offer == nil || h.offer.Serves(c.pods[0].Pod)) && c.probe.Check(h.node).Fits()
+		}
+		for l.left(c) > 0 {
+			i := s.seat(&r.shapes.needs[c.index], admits)
+			if i < 0 || !c.probe.Check(s.bins[i].host.node).Fits() {
+				break
+			}
+			l.put(c, s.bins[i].host)
+		}
+	}
+	l.fill(l.waiting(r.classes, anyClass), nil, nil)
+	return l
+}
