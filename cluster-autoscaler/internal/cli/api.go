@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -54,7 +55,7 @@ func (s apiSettings) connect(ctx context.Context, readOnly bool) (Clients, error
 	if err != nil {
 		return Clients{}, err
 	}
-	config.QPS, config.Burst, config.ContentType = float32(s.qps), s.burst, s.contentType
+	config.QPS, config.Burst, config.ContentType = float32(s.qps), cmp.Or(s.burst, rest.DefaultBurst), s.contentType
 	if readOnly {
 		config.Wrap(onlyReads)
 	}

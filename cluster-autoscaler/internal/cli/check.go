@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
@@ -21,14 +22,22 @@ func (c *Config) check() error {
 	if err := c.checkLacking(); err != nil {
 		return err
 	}
+	if err := c.checkFloors(); err != nil {
+		return err
+	}
 	for _, name := range c.pods.BypassedSchedulers {
 		if len(c.pods.AllowedSchedulers) > 0 && !slices.Contains(c.pods.AllowedSchedulers, name) {
 			return fmt.Errorf("--bypassed-scheduler-names has %q, which --allowed-scheduler-names hides; add it there", name)
 		}
 	}
-	for _, named := range [][2]string{
-		{"namespace", c.report.Namespace}, {"status-config-map-name", c.report.StatusName}, {leaseFlag, c.election.name},
-	} {
+	names := [][2]string{{"namespace", c.report.Namespace}}
+	if c.report.WriteStatus {
+		names = append(names, [2]string{"status-config-map-name", c.report.StatusName})
+	}
+	if c.election.enabled {
+		names = append(names, [2]string{leaseFlag, c.election.name})
+	}
+	for _, named := range names {
 		if len(validation.IsDNS1123Subdomain(named[1])) > 0 {
 			return fmt.Errorf("--%s: %q is not a valid name; use lower-case letters, digits and dashes", named[0], named[1])
 		}
@@ -36,8 +45,6 @@ func (c *Config) check() error {
 	switch e := c.election; {
 	case len(c.drain.Bands) > 0 && c.flags.Changed(graceFlag):
 		return fmt.Errorf("--%s sets each band's grace period, so leave out --%s", bandsFlag, graceFlag)
-	case c.launch.Backoff.Max < c.launch.Backoff.Initial:
-		return errors.New("--max-node-group-backoff-duration must be at least --initial-node-group-backoff-duration")
 	case e.enabled && e.lock != resourcelock.LeasesResourceLock:
 		return fmt.Errorf("--leader-elect-resource-lock: there is no lock %q; use %s", e.lock, resourcelock.LeasesResourceLock)
 	case e.enabled && e.lease <= e.renew:
@@ -46,6 +53,24 @@ func (c *Config) check() error {
 		return errors.New("--leader-elect-renew-deadline must be over 1.2 times --leader-elect-retry-period")
 	case c.api.contentType != protobuf && c.api.contentType != "application/json":
 		return fmt.Errorf("--kube-api-content-type must be %s or application/json", protobuf)
+	}
+	return nil
+}
+
+// checkFloors refuses too low a value where the least would be no fair stand-in:
+// it would do the opposite, kill pods at once, or fail every launch or health check.
+func (c *Config) checkFloors() error {
+	strict := []string{
+		"max-nodes-per-scaleup", "fallback-timeout", "max-replacements-per-group", graceFlag,
+		"max-node-provision-time", "max-inactivity", "max-failing-time",
+	}
+	if c.election.enabled {
+		strict = append(strict, "leader-elect-lease-duration", "leader-elect-renew-deadline", "leader-elect-retry-period")
+	}
+	for _, name := range strict {
+		if least := c.flags.raisedTo(name); least != "" {
+			return fmt.Errorf("--%s must be at least %s", name, least)
+		}
 	}
 	return nil
 }
@@ -65,9 +90,24 @@ func (n *noticeList) idle(why string, names ...string) {
 	}
 }
 
-// notices lists the flags that were given and will have no effect.
+// rangeNotices points out the values that are accepted, but may be slips.
+func (c *Config) rangeNotices(n *noticeList) {
+	c.flags.VisitAll(func(f *pflag.Flag) {
+		if least := c.flags.raisedTo(f.Name); least != "" {
+			n.lines[f.Name] = fmt.Sprintf("--%s=%s is taken as %s", f.Name, f.Value, least)
+		}
+	})
+	for name, share := range map[string]float64{thresholdFlag: c.fleet.Defaults.Utilization, gpuThresholdFlag: c.fleet.Defaults.GPUUtilization} {
+		if share > 1 {
+			n.lines[name] = fmt.Sprintf("--%s=%s lets even a full node go if its pods fit elsewhere; half is 0.5", name, formatFloat(share))
+		}
+	}
+}
+
+// notices lists the flags that were given and will have no effect, or not the one that they seem to.
 func (c *Config) notices(chain *expander.Chain) []string {
 	n := &noticeList{flags: c.flags, lines: map[string]string{}}
+	c.rangeNotices(n)
 	c.compatNotices(n)
 	c.logNotices(n)
 	idle := n.idle

@@ -47,7 +47,7 @@ func (c *Config) checkLacking() error {
 
 func (c *Config) olderFlags(f flagSet) {
 	f.StringArrayVar(&c.oldStartup, "ignore-taint", nil, "older name of --startup-taint")
-	f.count(&c.oldParallelism, bulkDeleteFlag, 10, 1, "older name of --"+parallelismFlag)
+	f.count(&c.oldParallelism, bulkDeleteFlag, 10, 0, "older name of --"+parallelismFlag)
 	f.StringVar(&c.oldLease, oldLeaseFlag, "cluster-autoscaler", "older name of --"+leaseFlag)
 }
 
@@ -124,12 +124,12 @@ func (c *Config) compatNotices(n *noticeList) {
 }
 
 func cidrs(initial string) *value {
-	return &value{"cidrs", initial, func(text string) error {
+	return checked("cidrs", initial, func(text string) error {
 		for cidr := range strings.SplitSeq(text, ",") {
 			if _, err := netip.ParsePrefix(cidr); err != nil {
 				return errors.New("give ranges with commas, such as 10.0.0.0/8")
 			}
 		}
 		return nil
-	}}
+	})
 }

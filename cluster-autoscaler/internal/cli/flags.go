@@ -95,8 +95,8 @@ func (c *Config) processFlags(f flagSet) {
 	f.StringVar(&c.api.kubeconfig, "kubeconfig", "", "kubeconfig file; without it or --kubernetes, the pod's own credentials are used")
 	f.StringVar(&c.api.url, "kubernetes", "", "URL of an API server that needs no credentials")
 	f.StringVar(&c.api.contentType, "kube-api-content-type", protobuf, "encoding of requests to the API server")
-	f.number(&c.api.qps, "kube-client-qps", 5, 1e6, "requests a second to the API server, for acting and again for reporting")
-	f.count(&c.api.burst, "kube-client-burst", 10, 1, "requests that may go at once above that rate")
+	f.number(&c.api.qps, "kube-client-qps", 5, "requests a second to the API server, for acting and again for reporting; 0 for the default, below 0 for no limit")
+	f.count(&c.api.burst, "kube-client-burst", 10, 0, "requests that may go at once above that rate; 0 for the default")
 	f.StringVar(&c.report.Namespace, "namespace", "kube-system", "namespace of the Lease and of the status and priority ConfigMaps")
 	f.duration(&c.loop.ScanInterval, "scan-interval", 10*time.Second, instant, "longest pause between loops")
 	f.BoolVar(&c.loop.WakeForPods, "frequent-loops-enabled", true, "start a loop as soon as pods become unschedulable")
@@ -143,7 +143,7 @@ func (c *Config) fleetFlags(f flagSet) {
 	f.duration(&c.fleet.MemoryLifetime, "node-info-cache-expire-time", 87600*time.Hour, 0, "how long a template learned from a node outlives the group's nodes")
 	f.duration(&c.fleet.StartupTime, "max-node-startup-time", 15*time.Minute, 0, "age up to which a node that is not ready counts as starting")
 	f.count(&c.fleet.Tolerance.Count, "ok-total-unready-count", 3, 0, "number of unready nodes that is always tolerated")
-	f.number(&c.fleet.Tolerance.Percentage, "max-total-unready-percentage", 45, 100, "percentage of unready nodes above which scaling stops")
+	f.number(&c.fleet.Tolerance.Percentage, "max-total-unready-percentage", 45, "percentage of unready nodes above which scaling stops")
 	f.BoolVar(&c.loop.FromZero, "scale-up-from-zero", true, "keep working when the cluster has no ready node")
 }
 

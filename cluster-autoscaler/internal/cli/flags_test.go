@@ -53,10 +53,11 @@ func prepare(t *testing.T, args string) (*Autoscaler, error) {
 func TestBadValuesGetOneClearLine(t *testing.T) {
 	for args, want := range map[string]string{
 		"--scan-interval=10":                      "with its unit",
-		"--scan-interval=0s":                      "at least 1ms",
+		"--max-node-provision-time=0s":            "at least 1ms",
+		"--leader-elect-retry-period=0":           "at least 1ms",
 		"--fallback-timeout=-1s":                  "at least 0s",
-		"--max-nodes-total=-1":                    "whole number of at least 0",
-		"--max-total-unready-percentage=NaN":      "from 0 to 100",
+		"--max-nodes-total=1.5":                   "whole number",
+		"--max-total-unready-percentage=NaN":      "give a number",
 		"--cores-total=100":                       "min:max",
 		"--memory-total=9:1":                      "min <= max",
 		"--gpu-total=0:16":                        "type:min:max",
@@ -71,7 +72,6 @@ func TestBadValuesGetOneClearLine(t *testing.T) {
 		"--namespace=Kube_System":                 "not a valid name",
 		"--node-groups-config=absent.yaml":        "absent.yaml",
 		"--scheduler-config-file=absent.yaml":     "absent.yaml",
-		"--max-node-group-backoff-duration=1m":    "at least --initial-node-group-backoff-duration",
 		"--leader-elect-lease-duration=5s":        "longer than --leader-elect-renew-deadline",
 
 		"--leader-elect-resource-lock=endpoints":  "use leases",
@@ -97,6 +97,36 @@ func TestBadValuesGetOneClearLine(t *testing.T) {
 			assert.NotContains(t, Explain(err), "\n")
 		})
 	}
+}
+
+func TestOddValuesThatUpstreamTakesStart(t *testing.T) {
+	for args, want := range map[string]string{
+		"--kube-client-qps=-1 --kube-client-burst=0":               "",
+		"--kube-client-qps=0":                                      "",
+		"--max-total-unready-percentage=200":                       "",
+		"--max-scale-down-parallelism=0":                           "",
+		"--max-node-group-backoff-duration=1m":                     "",
+		"--scale-down-gpu-utilization-threshold=-1":                "",
+		"--write-status-configmap=false --status-config-map-name=": "",
+		"--max-nodes-total=-1 --max-nodes-total=5":                 "",
+
+		"--scale-down-utilization-threshold=1.1":             "even a full node",
+		"--scan-interval=0":                                  "--scan-interval=0 is taken as 1ms",
+		"--scale-down-delay-after-add=-1s":                   "is taken as 0s",
+		"--initial-node-group-backoff-duration=0s":           "is taken as 1ms",
+		"--max-nodes-total=-1":                               "is taken as 0",
+		"--leader-elect=false --leader-elect-retry-period=0": "is taken as 1ms",
+	} {
+		a, err := prepare(t, args)
+		require.NoError(t, err, args)
+		notices := strings.Join(a.config.notices(a.planner.Chain), "\n")
+		assert.Contains(t, notices, want, args)
+		assert.Equal(t, want == "", notices == "", args)
+	}
+	a, err := prepare(t, "--scale-down-unneeded-time=-1m --scale-down-utilization-threshold=1.1")
+	require.NoError(t, err)
+	assert.Zero(t, a.GroupDefaults().UnneededTime)
+	assert.InDelta(t, 1.1, a.GroupDefaults().Utilization, 0)
 }
 
 func TestSlipsOnTheCommandLine(t *testing.T) {

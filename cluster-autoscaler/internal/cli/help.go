@@ -87,7 +87,12 @@ func printUsage(command *cobra.Command) error {
 		fmt.Fprintf(out, "\nExamples:\n%s\n", command.Example)
 	}
 	command.Flags().AddFlagSet(command.InheritedFlags())
-	for _, t := range topics(command) {
+	shown := topics(command)
+	if command.HasParent() {
+		// The autoscaler's flags would push a command's own off the screen.
+		shown = shown[:1]
+	}
+	for _, t := range shown {
 		if t.flags.HasAvailableFlags() {
 			fmt.Fprintf(out, "\n%s:\n%s", t.title, t.flags.FlagUsagesWrapped(helpWidth))
 		}

@@ -21,6 +21,7 @@ This page is made from the code. To change it, change the flag's help and run 'g
 
 Every flag of upstream 1.36.1 is accepted, with its type and default. A flag that has no effect, always or beside the
 others given, says so once at start. An underscore in a name stands for a dash, and a switch takes a value only after '='.
+A duration or count below its range is taken as the least, with a line in the log; [a few](migrating.md#differences) stop the start.
 A feature gate that Kubernetes 1.37 has dropped or locked gets a line in the log; an unknown one stops the start.
 `
 
@@ -61,7 +62,8 @@ func printed(t *testing.T, args ...string) string {
 
 func TestHelpIsGroupedByTopic(t *testing.T) {
 	assert.Regexp(t, `(?s)Commands:\n.* plan .*\nFlags:\n.*--version.*\nScale-up:\n +--expander .*\nLogging:\n +-v, --v `, printed(t, "--help"))
-	assert.Regexp(t, `(?s)\nFlags:\n.*--out-of-stock.*\nScale-up:\n +--expander `, printed(t, "plan", "-h"))
+	assert.Regexp(t, `(?s)\nFlags:\n.*--out-of-stock`, printed(t, "plan", "-h"))
+	assert.NotContains(t, printed(t, "plan", "-h"), "Scale-up:")
 	assert.Regexp(t, `(?s)\nFlags:\n.*--server`, printed(t, "explain", "pod", "--help"))
 }
 

@@ -34,14 +34,14 @@ type logSettings struct {
 func (c *Config) loggingFlags(f flagSet) {
 	s := &c.logs
 	s.config = logsapi.NewLoggingConfiguration()
-	f.VarP(&value{"Level", "0", func(text string) error {
+	f.VarP(checked("Level", "0", func(text string) error {
 		level, err := strconv.ParseInt(text, 10, 32)
 		if err != nil {
 			return errors.New("give a whole number, such as 2")
 		}
 		s.config.Verbosity = logsapi.VerbosityLevel(max(level, 0))
 		return nil
-	}}, "v", "v", "how much to log; 2 adds why each node stays")
+	}), "v", "v", "how much to log; 2 adds why each node stays")
 	f.Var(logsapi.VModuleConfigurationPflag(&s.config.VModule), "vmodule", "--v for the source files that match a pattern; not with JSON")
 	f.choice(&s.config.Format, "logging-format", "text or json", textFormat, jsonFormat)
 	f.duration(&s.config.FlushFrequency.Duration.Duration, "log-flush-frequency", logsapi.LogFlushFreqDefault, instant, "longest that a line waits in a buffer")
@@ -61,7 +61,7 @@ func (c *Config) loggingFlags(f flagSet) {
 	k.Var(new(severity), "alsologtostderrthreshold", "least severity that --alsologtostderr passes on")
 	k.Bool("skip-headers", false, "leave the severity, time and source out of each line")
 	k.Bool("add-dir-header", false, "name a line's source file with its directory")
-	k.Var(&value{"traceLocation", noTrace, func(string) error { return nil }}, "log-backtrace-at", "add a stack trace to what is logged at this file.go:line")
+	k.Var(checked("traceLocation", noTrace, func(string) error { return nil }), "log-backtrace-at", "add a stack trace to what is logged at this file.go:line")
 	s.klog = k.FlagSet
 	f.AddFlagSet(s.klog)
 }

@@ -23,7 +23,10 @@ The files hold manifests or the output of kubectl get, and a description of the 
   cloudGroups:
   - {name: pool, max: 10, machineType: m6i.xlarge, price: 0.192, capacity: {cpu: 4, memory: 16Gi}}
 
-It takes all the autoscaler's flags. Those about time, the API server and the provider play no part.`,
+It takes all the flags that cluster-autoscaler --help lists, such as --expander. Those about time,
+the API server and the provider play no part.`,
+		Example: `  cluster-autoscaler plan -f groups.yaml job.yaml --out-of-stock=spot/m6i.xlarge
+  kubectl get nodes,pods,ds,deploy,rs,sts,jobs,pdb,pv,pvc,sc,csinodes,ns -A -o json | cluster-autoscaler plan -f groups.yaml -`,
 		Args: cobra.ArbitraryArgs,
 	}
 	var (
@@ -57,7 +60,7 @@ It takes all the autoscaler's flags. Those about time, the API server and the pr
 			return err
 		}
 		plan := explain.PlanOf(decision, false)
-		if plan.Notes = input.Notes(); json {
+		if plan.Notes = append(config.notices(a.planner.Chain), input.Notes()...); json {
 			return explain.WriteJSON(command.OutOrStdout(), plan)
 		}
 		return explain.WriteText(command.OutOrStdout(), plan)

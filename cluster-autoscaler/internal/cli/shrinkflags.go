@@ -15,6 +15,8 @@ import (
 const (
 	graceFlag = "max-graceful-termination-sec"
 	bandsFlag = "drain-priority-config"
+
+	thresholdFlag, gpuThresholdFlag = "scale-down-utilization-threshold", "scale-down-gpu-utilization-threshold"
 )
 
 func (c *Config) scaleDownFlags(f flagSet) {
@@ -23,8 +25,8 @@ func (c *Config) scaleDownFlags(f flagSet) {
 	f.BoolVar(&s.RemoveUnready, "scale-down-unready-enabled", true, "remove nodes that are not ready")
 	f.duration(&defaults.UnneededTime, "scale-down-unneeded-time", 10*time.Minute, 0, "how long a node must be unneeded before it goes")
 	f.duration(&defaults.UnreadyTime, "scale-down-unready-time", 20*time.Minute, 0, "the same for a node that is not ready")
-	f.ratio(&defaults.Utilization, 0.5, "requested share of CPU and memory up to which a node may go", "scale-down-utilization-threshold")
-	f.ratio(&defaults.GPUUtilization, 0.5, "requested share of GPUs up to which a GPU node may go", "scale-down-gpu-utilization-threshold")
+	f.number(&defaults.Utilization, thresholdFlag, 0.5, "requested share of CPU and memory up to which a node may go")
+	f.number(&defaults.GPUUtilization, gpuThresholdFlag, 0.5, "requested share of GPUs up to which a GPU node may go")
 	f.BoolVar(&defaults.IgnoreDaemonSets, "ignore-daemonsets-utilization", false, "leave DaemonSet pods out of a node's utilization")
 	f.BoolVar(&s.IgnoreMirrors, "ignore-mirror-pods-utilization", false, "leave mirror pods out of a node's utilization")
 	f.duration(&s.Recheck, "unremovable-node-recheck-timeout", 5*time.Minute, 0, "pause before examining again a node whose pods fit nowhere")
@@ -34,7 +36,7 @@ func (c *Config) scaleDownFlags(f flagSet) {
 	f.duration(&s.CoolDown.AfterDelete, "scale-down-delay-after-delete", 0, 0, "pause in removals after a removal")
 	f.duration(&s.CoolDown.AfterFailure, "scale-down-delay-after-failure", 3*time.Minute, 0, "pause in removals after one has failed")
 	f.BoolVar(&s.CoolDown.Local, "scale-down-delay-type-local", false, "pause only the node group concerned")
-	f.count(&s.Parallelism, parallelismFlag, 10, 1, "most removals at a time")
+	f.count(&s.Parallelism, parallelismFlag, 10, 0, "most removals at a time")
 	f.count(&s.Drains, "max-drain-parallelism", 1, 0, "most removals at a time of nodes with pods")
 
 	f.BoolVar(&s.Rules.SystemPods, "skip-nodes-with-system-pods", true, "a kube-system pod without a PodDisruptionBudget holds its node")
@@ -54,10 +56,10 @@ func (c *Config) drainFlags(f flagSet) {
 	f.duration(&d.TaintDelay, "node-delete-delay-after-taint", 5*time.Second, 0, "pause for the scheduler to see the deletion taint")
 	f.BoolVar(&d.DynamicDelay, "dynamic-node-delete-delay-after-taint-enabled", false, "pause for twice the longest that a taint took to show in the last hour")
 	f.count(&c.graceSeconds, graceFlag, 600, 0, "longest grace period of an evicted pod, in seconds")
-	f.Var(&value{"string", "", func(text string) (err error) {
+	f.Var(checked("string", "", func(text string) (err error) {
 		d.Bands, err = parseBands(text)
 		return err
-	}}, bandsFlag, "priority:seconds pairs with commas; pods are evicted band by band, from the lowest")
+	}), bandsFlag, "priority:seconds pairs with commas; pods are evicted band by band, from the lowest")
 	f.duration(&d.EvictionTime, "max-pod-eviction-time", 2*time.Minute, 0, "how long a refused eviction is tried again")
 	f.BoolVar(&d.DaemonsOfEmpty, "daemonset-eviction-for-empty-nodes", false, "evict the DaemonSet pods of empty nodes")
 	f.BoolVar(&d.DaemonsOfOccupied, "daemonset-eviction-for-occupied-nodes", true, "evict the DaemonSet pods of drained nodes")

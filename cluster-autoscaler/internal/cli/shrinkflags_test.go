@@ -29,12 +29,12 @@ func TestGraceFlagsBecomeBands(t *testing.T) {
 
 func TestBadScaleDownFlags(t *testing.T) {
 	for args, want := range map[string]string{
-		"--drain-priority-config=60":            "priority:seconds",
-		"--drain-priority-config=0:-1":          "priority:seconds",
-		"--drain-priority-config=0:60,0:20":     "listed twice",
-		"--scale-down-utilization-threshold=50": "write 0.5",
-		"--scale-down-unneeded-time=10":         "with its unit",
-		"--max-scale-down-parallelism=0":        "at least 1",
+		"--drain-priority-config=60":             "priority:seconds",
+		"--drain-priority-config=0:-1":           "priority:seconds",
+		"--drain-priority-config=0:60,0:20":      "listed twice",
+		"--scale-down-utilization-threshold=50%": "such as 0.5",
+		"--scale-down-unneeded-time=10":          "with its unit",
+		"--max-replacements-per-group=0":         "at least 1",
 
 		"--drain-priority-config=0:60 --max-graceful-termination-sec=600": "leave out --max-graceful-termination-sec",
 	} {

@@ -12,7 +12,7 @@ func subcommands() []*cobra.Command { return []*cobra.Command{newExplainCommand(
 
 // outputFlag adds -o, which sets json or clears it.
 func outputFlag(flags *pflag.FlagSet, json *bool) {
-	flags.VarP(&value{"string", "text", func(text string) error {
+	flags.VarP(checked("string", "text", func(text string) error {
 		switch strings.ToLower(text) {
 		case "json":
 			*json = true
@@ -22,5 +22,5 @@ func outputFlag(flags *pflag.FlagSet, json *bool) {
 			return errors.New("give text or json")
 		}
 		return nil
-	}}, "output", "o", "text or json")
+	}), "output", "o", "text or json")
 }

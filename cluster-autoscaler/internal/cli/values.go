@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -20,6 +21,8 @@ import (
 type value struct {
 	kind, shown string
 	parse       func(text string) error
+	// least is set when the text was below the flag's range, and was taken as this.
+	least string
 }
 
 func (v *value) Type() string   { return v.kind }
@@ -31,6 +34,32 @@ func (v *value) Set(text string) error {
 	}
 	v.shown = text
 	return nil
+}
+
+func checked(kind, shown string, parse func(text string) error) *value {
+	return &value{kind: kind, shown: shown, parse: parse}
+}
+
+// atLeast raises a value to the flag's least. Upstream takes any, and a wait or a
+// count below zero is there the same as none.
+func atLeast[T cmp.Ordered](into *T, kind string, least T, parse func(text string) (T, error)) *value {
+	v := &value{kind: kind, shown: fmt.Sprint(*into)}
+	v.parse = func(text string) (err error) {
+		v.least = ""
+		if *into, err = parse(text); *into < least {
+			*into, v.least = least, fmt.Sprint(least)
+		}
+		return err
+	}
+	return v
+}
+
+// raisedTo is what a flag that was given too low a value has taken instead, or "".
+func (f flagSet) raisedTo(name string) string {
+	if v, ok := f.Lookup(name).Value.(*value); ok {
+		return v.least
+	}
+	return ""
 }
 
 // flagSet adds the checked kinds of flag.
@@ -52,46 +81,45 @@ func (f flagSet) differs(name string) bool {
 // choice adds a flag with a few possible values. The first is the default.
 func (f flagSet) choice(into *string, name, usage string, choices ...string) {
 	*into = choices[0]
-	f.Var(&value{"string", choices[0], func(text string) error {
+	f.Var(checked("string", choices[0], func(text string) error {
 		if !slices.Contains(choices, text) {
 			return fmt.Errorf("use %s", strings.Join(choices, " or "))
 		}
 		*into = text
 		return nil
-	}}, name, usage)
+	}), name, usage)
 }
 
 func (f flagSet) duration(into *time.Duration, name string, initial, least time.Duration, usage string) {
 	*into = initial
-	f.Var(&value{"duration", initial.String(), func(text string) (err error) {
-		if *into, err = time.ParseDuration(text); err != nil {
-			return errors.New("give a duration with its unit, such as 90s or 5m")
+	f.Var(atLeast(into, "duration", least, func(text string) (time.Duration, error) {
+		d, err := time.ParseDuration(text)
+		if err != nil {
+			return 0, errors.New("give a duration with its unit, such as 90s or 5m")
 		}
-		if *into < least {
-			return fmt.Errorf("it must be at least %s", least)
-		}
-		return nil
-	}}, name, usage)
+		return d, nil
+	}), name, usage)
 }
 
 func (f flagSet) count(into *int, name string, initial, least int, usage string) {
 	*into = initial
-	f.Var(&value{"int", strconv.Itoa(initial), func(text string) (err error) {
-		if *into, err = strconv.Atoi(text); err != nil || *into < least {
-			return fmt.Errorf("give a whole number of at least %d", least)
+	f.Var(atLeast(into, "int", least, func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil {
+			return 0, errors.New("give a whole number")
 		}
-		return nil
-	}}, name, usage)
+		return n, nil
+	}), name, usage)
 }
 
-func (f flagSet) number(into *float64, name string, initial, most float64, usage string) {
+func (f flagSet) number(into *float64, name string, initial float64, usage string) {
 	*into = initial
-	f.Var(&value{"float", formatFloat(initial), func(text string) (err error) {
-		if *into, err = strconv.ParseFloat(text, 64); err != nil || !(*into >= 0 && *into <= most) {
-			return fmt.Errorf("give a number from 0 to %s", formatFloat(most))
+	f.Var(checked("float", formatFloat(initial), func(text string) (err error) {
+		if *into, err = strconv.ParseFloat(text, 64); err != nil || math.IsNaN(*into) {
+			return fmt.Errorf("give a number, such as %s", formatFloat(initial))
 		}
 		return nil
-	}}, name, usage)
+	}), name, usage)
 }
 
 // ratio adds a share from 0 to 1, under one name or several.
@@ -99,7 +127,7 @@ func (f flagSet) ratio(into *float64, initial float64, usage string, names ...st
 	*into = initial
 	setBy := ""
 	for _, name := range names {
-		f.Var(&value{"float", formatFloat(initial), func(text string) error {
+		f.Var(checked("float", formatFloat(initial), func(text string) error {
 			ratio, err := parseRatio(text)
 			if err != nil {
 				return err
@@ -109,7 +137,7 @@ func (f flagSet) ratio(into *float64, initial float64, usage string, names ...st
 			}
 			*into, setBy = ratio, name
 			return nil
-		}}, name, usage)
+		}), name, usage)
 		usage = "another name for --" + names[0]
 	}
 }
@@ -131,10 +159,10 @@ func formatFloat(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) 
 // bounds adds a min:max flag. unit converts the flag's numbers to into's.
 func (f flagSet) bounds(into *nodegroup.Range, name string, most, unit int64, usage string) {
 	*into = nodegroup.Range{Max: most * unit}
-	f.Var(&value{"string", fmt.Sprintf("0:%d", most), func(text string) (err error) {
+	f.Var(checked("string", fmt.Sprintf("0:%d", most), func(text string) (err error) {
 		*into, err = parseRange(text, unit)
 		return err
-	}}, name, usage)
+	}), name, usage)
 }
 
 func parseRange(text string, unit int64) (nodegroup.Range, error) {
@@ -151,7 +179,7 @@ func parseRange(text string, unit int64) (nodegroup.Range, error) {
 
 func (f flagSet) gpuBounds(into *map[string]nodegroup.Range, name, usage string) {
 	*into = map[string]nodegroup.Range{}
-	f.Var(&value{"stringArray", "", func(text string) error {
+	f.Var(checked("stringArray", "", func(text string) error {
 		kind, rest, _ := strings.Cut(text, ":")
 		bounds, err := parseRange(rest, 1)
 		if err != nil || kind == "" {
@@ -159,16 +187,16 @@ func (f flagSet) gpuBounds(into *map[string]nodegroup.Range, name, usage string)
 		}
 		(*into)[kind] = bounds
 		return nil
-	}}, name, usage)
+	}), name, usage)
 }
 
 func (f flagSet) labels(into *[]nodegroup.Label, name, usage string) {
-	f.Var(&value{"stringArray", "", func(text string) error {
+	f.Var(checked("stringArray", "", func(text string) error {
 		key, content, found := strings.Cut(text, "=")
 		if !found || len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(content)) > 0 {
 			return errors.New("give one node label as key=value, and repeat the flag for more")
 		}
 		*into = append(*into, nodegroup.Label{Key: key, Value: content})
 		return nil
-	}}, name, usage)
+	}), name, usage)
 }
