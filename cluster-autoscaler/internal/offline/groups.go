@@ -39,6 +39,7 @@ func (in *Input) state(settings nodegroup.Settings) (cloud.State, error) {
 			if name := fmt.Sprintf("%s-%d", spec.Name, serial); !in.has("node", "", name) {
 				node := spec.Node(name)
 				members[i], in.nodes = append(members[i], node), append(in.nodes, node)
+				in.addDaemonPods(node)
 			}
 		}
 		offering := cloud.Offering{ID: spec.Name, Template: spec.Node(spec.Name + "-template")}

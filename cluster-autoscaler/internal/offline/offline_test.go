@@ -145,6 +145,33 @@ func TestOnlyMissingReplicasAreAdded(t *testing.T) {
 	assert.Equal(t, []string{"default/web-new-0"}, p.Launches[0].Pods)
 }
 
+func TestEachWorkloadCountsItsOwnPods(t *testing.T) {
+	dump := list(node("a"), pod("one", "nodeName: a"), pod("two", "nodeName: a")) + "---\n"
+	for selector, want := range map[string]int{
+		"matchLabels: {app: web}":                          1,
+		"matchLabels: {app: web, tier: front}":             3,
+		"matchExpressions: [{key: app, operator: Exists}]": 1,
+	} {
+		p := plan(t, dump+strings.Replace(deployment("3"), "matchLabels: {app: web}", selector, 1))
+		assert.Equal(t, map[string]int{"small": want}, launches(p), selector)
+	}
+	p := plan(t, dump+strings.NewReplacer("Deployment", "ReplicaSet", "name: web", "name: web-1").Replace(deployment("3")))
+	assert.Equal(t, map[string]int{"small": 1}, launches(p), "a pod that matches by owner and by label counts once")
+}
+
+func TestMadeUpNodesRunTheDaemonSets(t *testing.T) {
+	const (
+		idle   = "---\n{version: v1, cloudGroups: [{name: idle, max: 1, size: 1, capacity: {cpu: 4, memory: 16Gi}}]}\n"
+		daemon = "---\n{kind: DaemonSet, metadata: {name: d}, spec: {template: {spec: {containers: [{name: c, resources: {requests: {cpu: 2}}}]}}}}"
+	)
+	assert.Empty(t, plan(t, deployment("1")+idle).Launches)
+	assert.Equal(t, map[string]int{"large": 1}, launches(plan(t, deployment("1")+idle+daemon)))
+}
+
+func TestAFlagWithoutEffectIsANote(t *testing.T) {
+	assert.Contains(t, plan(t, deployment("1"), "--cpu-difference-ratio=0.1").Notes, "--cpu-difference-ratio has no effect: --balance-similar-node-groups is off")
+}
+
 func TestAShortage(t *testing.T) {
 	assert.Equal(t, map[string]int{"large": 1}, launches(plan(t, deployment("3"), "--expander=prefer-spot")))
 	p := plan(t, deployment("3"), "--expander=prefer-spot", "--out-of-stock=spot/L")

@@ -59,7 +59,7 @@ func (p Planner) Plan(ctx context.Context, in *Input, now time.Time) (*loop.Deci
 		launch.Offering.Upcoming += launch.Nodes
 	}
 	down := *p.Down
-	down.Parallelism, down.Drains = math.MaxInt32/2, min(down.Drains, 1)*math.MaxInt32
+	down.Parallelism, down.Drains = min(down.Parallelism, 1)*(math.MaxInt32/2), min(down.Drains, 1)*math.MaxInt32
 	d.Down, err = down.Plan(ctx, scaledown.Input{
 		Snapshot: d.Snapshot, Fleet: d.Fleet, Rehearsal: true, Now: now, NoRoom: up.NoRoom(d.Fleet, now),
 		Prefers: func(a, b *nodegroup.Offering) bool { return up.Chain.Prefers(facts, a, b) },

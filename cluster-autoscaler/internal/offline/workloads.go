@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+	daemoncontroller "k8s.io/kubernetes/pkg/controller/daemon"
 	"k8s.io/utils/ptr"
 )
 
@@ -74,26 +76,66 @@ func podsOf(job *batchv1.Job) int32 {
 	return min(parallelism, ptr.Deref(job.Spec.Completions, parallelism)-job.Status.Succeeded)
 }
 
-// addMissingPods does what the controllers would for replicas that have no pod.
-func (in *Input) addMissingPods() error {
-	live, room := map[string][]*v1.Pod{}, mostNewPods
-	for _, pod := range in.pods {
-		if pod.DeletionTimestamp == nil && !podutil.IsPodTerminal(pod) {
-			live[pod.Namespace] = append(live[pod.Namespace], pod)
+// podIndex has the live pods under each key that describes them, so that a
+// workload need not look at its whole namespace.
+type podIndex map[podKey][]*v1.Pod
+
+// podKey may leave out the owner's name, the label, or both.
+type podKey struct{ namespace, ownerKind, ownerName, label, value string }
+
+func indexPods(pods []*v1.Pod) podIndex {
+	index := podIndex{}
+	for _, pod := range pods {
+		owner := metav1.GetControllerOfNoCopy(pod)
+		if owner == nil || pod.DeletionTimestamp != nil || podutil.IsPodTerminal(pod) {
+			continue
+		}
+		keys := []podKey{{}, {ownerName: owner.Name}}
+		for label, value := range pod.Labels {
+			keys = append(keys, podKey{label: label, value: value})
+		}
+		for _, key := range keys {
+			key.namespace, key.ownerKind = pod.Namespace, owner.Kind
+			index[key] = append(index[key], pod)
 		}
 	}
+	return index
+}
+
+// count is how many pods name the workload as their controller, or one of its kind and match its selector.
+func (index podIndex) count(w *workload) (int, error) {
+	find := func(key podKey) []*v1.Pod {
+		key.namespace, key.ownerKind = w.GetNamespace(), w.owner.Kind
+		return index[key]
+	}
+	n := len(find(podKey{ownerName: w.owner.Name}))
+	selector, err := metav1.LabelSelectorAsSelector(w.selector)
+	if err != nil || w.selector == nil {
+		return n, err
+	}
+	fewest := find(podKey{})
+	for label, value := range w.selector.MatchLabels {
+		if pods := find(podKey{label: label, value: value}); len(pods) < len(fewest) {
+			fewest = pods
+		}
+	}
+	for _, pod := range fewest {
+		if metav1.GetControllerOfNoCopy(pod).Name != w.owner.Name && selector.Matches(labels.Set(pod.Labels)) {
+			n++
+		}
+	}
+	return n, nil
+}
+
+// addMissingPods does what the controllers would for replicas that have no pod.
+func (in *Input) addMissingPods() error {
+	live, room := indexPods(in.pods), mostNewPods
 	for _, w := range in.workloads() {
-		selector, err := metav1.LabelSelectorAsSelector(w.selector)
+		running, err := live.count(&w)
 		if err != nil {
 			return fmt.Errorf("the selector of %s/%s: %w", w.GetNamespace(), w.GetName(), err)
 		}
-		missing := int(w.replicas)
-		for _, pod := range live[w.GetNamespace()] {
-			if owner := metav1.GetControllerOfNoCopy(pod); missing > 0 && owner != nil && owner.Kind == w.owner.Kind &&
-				(owner.Name == w.owner.Name || selector.Matches(labels.Set(pod.Labels))) {
-				missing--
-			}
-		}
+		missing := int(w.replicas) - running
 		if room -= max(0, missing); room < 0 {
 			return fmt.Errorf("with %s/%s, the workloads ask for more than the limit of %d new pods", w.GetNamespace(), w.GetName(), mostNewPods)
 		}
@@ -109,6 +151,18 @@ func (in *Input) addMissingPods() error {
 		}
 	}
 	return nil
+}
+
+// addDaemonPods gives a made-up node the pods that it would start with.
+func (in *Input) addDaemonPods(node *v1.Node) {
+	for _, set := range in.DaemonSets {
+		if selects, _ := daemoncontroller.NodeShouldRunDaemonPod(logr.Discard(), node, set); selects && set.DeletionTimestamp == nil {
+			pod := daemoncontroller.NewPod(set, node.Name)
+			pod.Name = set.Name + "-" + node.Name
+			pod.UID, pod.OwnerReferences = set.UID+types.UID(pod.Name), []metav1.OwnerReference{ownerOf("apps/v1", "DaemonSet", set)}
+			in.pods = append(in.pods, pod)
+		}
+	}
 }
 
 // addMissingOwners keeps a controller that was merely not dumped from passing as deleted.
