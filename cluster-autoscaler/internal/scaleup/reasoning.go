@@ -21,7 +21,7 @@ type contest struct {
 }
 
 type rival struct {
-	rank      int
+	lead      *nodegroup.Offering
 	droppedBy expander.Name
 }
 
@@ -29,7 +29,7 @@ func (r *run) noteContest(pick *packing, options map[*nodegroup.Group]*packing) 
 	c := contest{served: pick.served, winner: pick.nodes[0], rivals: map[*nodegroup.Group]rival{}}
 	for group, p := range options {
 		if p != nil {
-			c.rivals[group] = rival{p.Lead().Rank, p.DroppedBy}
+			c.rivals[group] = rival{p.Lead(), p.DroppedBy}
 		}
 	}
 	r.contests = append(r.contests, c)
@@ -52,11 +52,15 @@ type Reasoning struct {
 type standing struct {
 	id, name, group string
 	proposed        bool
-	obstacle        string
-	overpriced      bool
+	// obstacle is that at the plan's end. Unless closed, the plan itself may have raised it.
+	obstacle   string
+	closed     bool
+	overpriced bool
 }
 
 type loss struct {
+	// contested says that the group put up an option, and led that this offering headed it.
+	contested, led bool
 	// ranked is negative or positive where the group put up a lower or a higher rung.
 	ranked    int
 	droppedBy expander.Name
@@ -66,7 +70,7 @@ type loss struct {
 func (r *run) reasons(plan *Plan) map[types.UID]*Reasoning {
 	standings := make([]standing, len(r.offers))
 	for i, o := range r.offers {
-		standings[i] = standing{o.ID, o.String(), o.Group().Name, o.Member.Origin == cloud.Proposed, string(r.budget.refusal(o)), r.overpriced[o]}
+		standings[i] = standing{o.ID, o.String(), o.Group().Name, o.Member.Origin == cloud.Proposed, string(r.budget.refusal(o)), o.closed != "", r.overpriced[o]}
 	}
 	byClass, byPod := map[*class]*Reasoning{}, map[types.UID]*Reasoning{}
 	for _, c := range r.classes {
@@ -101,7 +105,7 @@ func (r *run) lossesIn(round contest) []loss {
 	losses := make([]loss, len(r.offers))
 	for i, o := range r.offers {
 		if rival, took := round.rivals[o.Group()]; took {
-			losses[i] = loss{o.Rank - rival.rank, rival.droppedBy}
+			losses[i] = loss{true, o.Offering == rival.lead, o.Rank - rival.lead.Rank, rival.droppedBy}
 		}
 	}
 	return losses
@@ -126,14 +130,18 @@ func (w *Reasoning) Offerings() []Considered {
 }
 
 func (w *Reasoning) why(i int) string {
+	var lost loss
+	if w.losses != nil {
+		lost = w.losses[i]
+	}
 	switch s, verdict := w.standings[i], w.verdicts[i]; {
 	case slices.Contains(w.used, s.id):
 		return "chosen for this pod or its like"
-	case verdict.Final(), !verdict.Fits() && w.winner == "":
+	case verdict.Final(), !verdict.Fits() && !lost.contested:
 		return "the pod does not fit: " + strings.Join(verdict.Reasons(), ", ")
 	case slices.Contains(w.unasked, i):
 		return string(NotAskedFor)
-	case s.obstacle != "":
+	case s.closed, s.obstacle != "" && !lost.led && lost.ranked <= 0:
 		return s.obstacle
 	case s.overpriced:
 		return "its nodes would cost more than on-demand ones for the same pods"
@@ -141,12 +149,14 @@ func (w *Reasoning) why(i int) string {
 		return "not needed: the pod fits on nodes that are coming anyway"
 	case w.winner == "":
 		return string(FilteredOut)
-	case w.losses[i].ranked > 0:
+	case !lost.contested:
+		return fmt.Sprintf("node group %s had no node to offer when %s was chosen", s.group, w.winner)
+	case lost.ranked > 0:
 		return fmt.Sprintf("node group %s has a higher rung that is available", s.group)
-	case w.losses[i].ranked < 0:
+	case lost.ranked < 0:
 		return fmt.Sprintf("node group %s put up a lower rung, since this one has just failed or serves fewer pods", s.group)
-	case w.losses[i].droppedBy != "":
-		return fmt.Sprintf("the %s expander preferred %s", w.losses[i].droppedBy, w.winner)
+	case lost.droppedBy != "":
+		return fmt.Sprintf("the %s expander preferred %s", lost.droppedBy, w.winner)
 	case w.winner == s.name:
 		return "won a round, but its pods then fitted on the plan's other nodes"
 	default:
