@@ -64,6 +64,14 @@ func (k *kind) preFilter() {
 // and for all its copies.
 func (k *kind) fixed(node *Node) bool { return k.plain && !(k.byName && node.copied) }
 
+// rulesOut reports a refusal that is fixed.
+func (k *kind) rulesOut(node *Node) bool {
+	if i := node.model.index; i < len(k.known) && k.known[i] > 0 && !k.byName {
+		return !k.verdicts[k.known[i]-1].Fits()
+	}
+	return k.fixed(node) && !k.check(node).Fits()
+}
+
 func (k *kind) check(node *Node) Verdict {
 	if !k.fixed(node) {
 		for i, claim := range k.pod.claims {

@@ -15,9 +15,14 @@ import (
 
 // Node is a node as the filters see it.
 type Node struct {
+	// free repeats what first fit asks for most, side by side.
+	free struct {
+		milliCPU, memory int64
+		slots            int
+	}
+	model *model
 	used  Resources
 	pods  []*Pod
-	model *model
 	// name is set, or is made from prefix and serial when someone asks.
 	name, prefix string
 	serial       int
@@ -32,7 +37,6 @@ type Node struct {
 // model is what a node shares with its copies.
 type model struct {
 	allocatable Resources
-	mostPods    int
 	object      *v1.Node
 	csi         *storagev1.CSINode
 	// residents are the pods that the snapshot has on a real node.
@@ -46,9 +50,11 @@ type model struct {
 func newNode(node *cluster.Node) *Node {
 	bare := framework.NewNodeInfo()
 	bare.SetNode(node.Node)
-	return &Node{name: node.Name, model: &model{
-		allocatable: resourcesOf(bare.Allocatable), mostPods: bare.Allocatable.AllowedPodNumber, object: node.Node, csi: node.CSI, bare: bare,
+	n := &Node{name: node.Name, model: &model{
+		allocatable: resourcesOf(bare.Allocatable), object: node.Node, csi: node.CSI, bare: bare,
 	}}
+	n.free.milliCPU, n.free.memory, n.free.slots = bare.Allocatable.MilliCPU, bare.Allocatable.Memory, bare.Allocatable.AllowedPodNumber
+	return n
 }
 
 // Name is the node's name.
@@ -66,7 +72,7 @@ func (n *Node) Allocatable() Resources { return n.model.allocatable }
 func (n *Node) Requested() Resources { return n.used }
 
 // Slots is how many more pods the node may run.
-func (n *Node) Slots() int { return n.model.mostPods - len(n.pods) }
+func (n *Node) Slots() int { return n.free.slots }
 
 // Pods are those on the node, in no order. The list must not be changed.
 func (n *Node) Pods() []*Pod { return n.pods }
@@ -76,7 +82,7 @@ func (n *Node) Residents() []*Pod { return n.model.residents }
 
 // Copy returns a node like n, with the same pods, named by a prefix and a number.
 func (n *Node) Copy(prefix string, serial int) *Node {
-	copied := &Node{model: n.model, used: n.used, pods: slices.Clone(n.pods), prefix: prefix, serial: serial, copied: true}
+	copied := &Node{free: n.free, model: n.model, used: n.used, pods: slices.Clone(n.pods), prefix: prefix, serial: serial, copied: true}
 	copied.used.Others = maps.Clone(n.used.Others)
 	return copied
 }
@@ -127,6 +133,9 @@ func (n *Node) remove(pod *Pod) bool {
 }
 
 func (n *Node) charge(pod *Pod, sign int64) {
+	n.free.milliCPU -= sign * pod.needs.MilliCPU
+	n.free.memory -= sign * pod.needs.Memory
+	n.free.slots -= int(sign)
 	n.used.MilliCPU += sign * pod.needs.MilliCPU
 	n.used.Memory += sign * pod.needs.Memory
 	n.used.Storage += sign * pod.needs.Storage
@@ -151,17 +160,16 @@ const (
 
 // lacks is the arithmetic of the NodeResourcesFit plugin.
 func (n *Node) lacks(needs *Resources) (short shortage) {
-	has := &n.model.allocatable
-	if len(n.pods) >= n.model.mostPods {
+	if n.free.slots <= 0 {
 		short |= noSlot
 	}
-	if needs.MilliCPU > max(0, has.MilliCPU-n.used.MilliCPU) {
+	if needs.MilliCPU > max(0, n.free.milliCPU) {
 		short |= noCPU
 	}
-	if needs.Memory > max(0, has.Memory-n.used.Memory) {
+	if needs.Memory > max(0, n.free.memory) {
 		short |= noMemory
 	}
-	if needs.Storage > max(0, has.Storage-n.used.Storage) {
+	if needs.Storage > 0 && needs.Storage > n.model.allocatable.Storage-n.used.Storage {
 		short |= noStorage
 	}
 	if len(needs.Others) > 0 && len(n.lackingOthers(needs)) > 0 {

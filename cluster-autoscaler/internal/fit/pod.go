@@ -36,7 +36,7 @@ type Pod struct {
 }
 
 func newPod(pod *v1.Pod) *Pod {
-	p := &Pod{Pod: pod, needs: resourcesOf(infoOf(pod).CalculateResource().Resource)}
+	p := &Pod{Pod: pod, needs: needsOf(pod)}
 	// A pod with a broken term still takes up room, and a probe of it reports the term.
 	p.repels, _ = termsOf(pod, fwk.GetPodAntiAffinityTerms(pod.Spec.Affinity))
 	for _, volume := range pod.Spec.Volumes {
@@ -46,6 +46,8 @@ func newPod(pod *v1.Pod) *Pod {
 	}
 	return p
 }
+
+func needsOf(pod *v1.Pod) Resources { return resourcesOf(infoOf(pod).CalculateResource().Resource) }
 
 // infoOf leaves out the affinity terms, since no plugin that reads them is run.
 func infoOf(pod *v1.Pod) *framework.PodInfo { return &framework.PodInfo{Pod: pod} }
@@ -60,7 +62,9 @@ func (p *Pod) Repels() bool { return len(p.repels) > 0 }
 // Unbound is a running pod as its replacement will look.
 func (p *Pod) Unbound() *Pod {
 	if p.unbound == nil {
-		p.unbound = newPod(cluster.Unbound(p.Pod))
+		pod := cluster.Unbound(p.Pod)
+		// A resize in progress makes a running pod need more than its replacement.
+		p.unbound = &Pod{Pod: pod, needs: needsOf(pod), repels: p.repels, claims: p.claims}
 	}
 	return p.unbound
 }

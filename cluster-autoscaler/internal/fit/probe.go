@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 )
 
@@ -17,6 +18,8 @@ type Probe struct {
 	broken   Verdict
 	spreads  []spread
 	affinity *affinity
+	// byHost is set if a spread or an attraction tells copies of a node apart.
+	byHost bool
 }
 
 // Probe prepares to check a pod, or any pod of its class.
@@ -33,6 +36,8 @@ func (s *Simulation) Probe(pod *Pod) *Probe {
 	if err != nil {
 		p.broken = Verdict{fwk.AsStatus(err)}
 	}
+	isHost := func(t *tally) bool { return t.key == v1.LabelHostname }
+	p.byHost = slices.ContainsFunc(p.spreads, func(c spread) bool { return isHost(c.tally) }) || p.affinity != nil && slices.ContainsFunc(p.affinity.attractions, isHost)
 	return p
 }
 
@@ -59,6 +64,9 @@ func (p *Probe) Plain() bool {
 
 // SameDomain reports whether the nodes refuse the pod for now, or don't, together.
 func (p *Probe) SameDomain(a, b *Node) bool {
+	if a.model == b.model && !p.byHost {
+		return true
+	}
 	differ := func(t *tally) bool { return t.of(a) != t.of(b) }
 	for i := range p.spreads {
 		if differ(p.spreads[i].tally) {

@@ -2,7 +2,7 @@ package fit
 
 import "slices"
 
-const blockSize = 32
+const blockSize = 16
 
 // Row is nodes in the order in which first fit tries them. It learns which
 // blocks of them are too full, so its nodes must only fill up, unless it is told.
@@ -35,7 +35,7 @@ func (b *bound) excludes(needs *Resources) bool {
 
 func (b *bound) include(node *Node) {
 	has := &node.model.allocatable
-	milliCPU, memory := max(0, has.MilliCPU-node.used.MilliCPU), max(0, has.Memory-node.used.Memory)
+	milliCPU, memory := max(0, node.free.milliCPU), max(0, node.free.memory)
 	room := &b.rooms[0]
 	if float64(milliCPU)*float64(has.Memory) > float64(memory)*float64(has.MilliCPU) {
 		room = &b.rooms[1]
@@ -82,35 +82,35 @@ func (r *Row) Emptied(i int) {
 }
 
 // Next returns the first position from on that is worth a Try, or Len.
-func (r *Row) Next(p *Probe, from int) int {
+func (r *Row) Next(p *Probe, from int) int { return r.next(p, from, len(r.nodes)) }
+
+func (r *Row) next(p *Probe, from, to int) int {
 	if !p.weighs {
-		for r.Closed(from) {
+		for from < to && r.Closed(from) {
 			from++
 		}
 		return from
 	}
-	// A kind with one class has nobody to learn for.
-	k, l := p.kind, (*limits)(nil)
-	for i := from; i < len(r.nodes); {
-		end := min(len(r.nodes), (i/blockSize+1)*blockSize)
+	k, needs, l := p.kind, &p.needs, (*limits)(nil)
+	for i := from; i < to; {
 		var b *bound
-		if end-i == blockSize && k.probes > 1 {
+		// A kind with one class has nobody to learn for.
+		if i%blockSize == 0 && i+blockSize <= to && k.probes > 1 {
 			if l == nil {
 				l = r.limitsOf(k, i/blockSize)
 			}
-			if b = l.bound(i / blockSize); b.excludes(&p.needs) {
-				i = end
-				continue
+			if i = l.skip(i/blockSize, to/blockSize, needs) * blockSize; i+blockSize <= to {
+				b = l.bound(i / blockSize)
 			}
 		}
 		learned := bound{known: true}
-		for ; i < end; i++ {
+		for end := min(to, (i/blockSize+1)*blockSize); i < end; i++ {
 			node := r.nodes[i]
-			short := node.lacks(&p.needs)
-			if short&noSlot != 0 || r.Closed(i) || short != 0 && b == nil || k.fixed(node) && !k.check(node).Fits() {
+			roomy := needs.MilliCPU <= max(0, node.free.milliCPU) && needs.Memory <= max(0, node.free.memory)
+			if !roomy && b == nil || node.free.slots <= 0 || r.Closed(i) || k.rulesOut(node) {
 				continue
 			}
-			if short == 0 {
+			if roomy && node.lacks(needs) == 0 {
 				return i
 			}
 			learned.include(node)
@@ -119,7 +119,15 @@ func (r *Row) Next(p *Probe, from int) int {
 			*b = learned
 		}
 	}
-	return len(r.nodes)
+	return to
+}
+
+// skip returns the first block that is not known to be too full.
+func (l *limits) skip(block, end int, needs *Resources) int {
+	for end = min(end, l.first+len(l.blocks)); block >= l.first && block < end && l.blocks[block-l.first].excludes(needs); {
+		block++
+	}
+	return block
 }
 
 func (r *Row) limitsOf(k *kind, block int) *limits {

@@ -11,24 +11,32 @@ const recentDomains = 16
 type Search struct {
 	// next is the first position that it has not passed.
 	next int
-	// waiting has the passed positions whose refusal may lift, in queues of one
-	// domain. Only the head of each need be asked.
-	waiting [][]int32
+	// waiting has the passed stretches whose refusal may lift, in queues of one
+	// domain. Only the first node of each need be asked.
+	waiting  [][]stretch
+	borrowed bool
 }
 
-// Detach lets a copy go on without changing the original.
-func (s *Search) Detach() {
-	if s.waiting != nil {
-		s.waiting = slices.Clone(s.waiting)
+// stretch is the positions from from up to to.
+type stretch struct{ from, to int32 }
+
+// Detach lets a copy go on without changing the original, which must wait until
+// the copy is done with.
+func (s *Search) Detach() { s.borrowed = true }
+
+func (s *Search) own() {
+	if s.borrowed {
+		s.borrowed, s.waiting = false, slices.Clone(s.waiting)
 		for i, queue := range s.waiting {
-			s.waiting[i] = slices.Clip(queue)
+			s.waiting[i] = slices.Clone(queue)
 		}
 	}
 }
 
 // Find returns the first of the allowed positions whose node takes the pod.
 func (s *Search) Find(row *Row, p *Probe, allowed func(position int) bool) (position int, found bool) {
-	if position, found = s.again(row, p); found {
+	s.own()
+	if position, found = s.again(row, p, allowed); found {
 		return position, true
 	}
 	for s.next = row.Next(p, s.next); s.next < row.Len(); s.next = row.Next(p, s.next+1) {
@@ -45,26 +53,34 @@ func (s *Search) Find(row *Row, p *Probe, allowed func(position int) bool) (posi
 	return 0, false
 }
 
+// wait passes all the nodes of a domain that follow one another.
 func (s *Search) wait(row *Row, p *Probe) {
+	first, passed := row.nodes[s.next], stretch{from: int32(s.next)}
+	for s.next+1 < row.Len() && p.SameDomain(first, row.nodes[s.next+1]) {
+		s.next++
+	}
+	passed.to = int32(s.next + 1)
 	for i := len(s.waiting) - 1; i >= max(0, len(s.waiting)-recentDomains); i-- {
-		if p.SameDomain(row.nodes[s.waiting[i][0]], row.nodes[s.next]) {
-			s.waiting[i] = append(s.waiting[i], int32(s.next))
+		if p.SameDomain(row.nodes[s.waiting[i][0].from], first) {
+			s.waiting[i] = append(s.waiting[i], passed)
 			return
 		}
 	}
-	s.waiting = append(s.waiting, []int32{int32(s.next)})
+	s.waiting = append(s.waiting, []stretch{passed})
 }
 
-func (s *Search) again(row *Row, p *Probe) (first int, found bool) {
+func (s *Search) again(row *Row, p *Probe, allowed func(int) bool) (first int, found bool) {
 	kept := 0
 	for _, queue := range s.waiting {
-		for len(queue) > 0 && (!found || int(queue[0]) < first) {
-			verdict := p.Try(row.nodes[queue[0]])
-			if verdict.Fits() {
-				first, found = int(queue[0]), true
-			} else if !verdict.Final() {
+		for len(queue) > 0 && (!found || int(queue[0].from) < first) {
+			at := int(queue[0].from)
+			if verdict := p.Try(row.nodes[at]); !verdict.Final() && allowed(at) {
+				if verdict.Fits() {
+					first, found = at, true
+				}
 				break
-			} else {
+			}
+			if queue[0].from = int32(row.next(p, at+1, int(queue[0].to))); queue[0].from == queue[0].to {
 				queue = queue[1:]
 			}
 		}

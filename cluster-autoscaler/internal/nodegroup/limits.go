@@ -41,13 +41,22 @@ func (t *Totals) Add(node *v1.Node, gpuLabel string, n int) {
 	if node.Labels["type"] == "virtual-kubelet" {
 		return
 	}
-	t.MilliCPU += int64(n) * node.Status.Capacity.Cpu().MilliValue()
-	t.Memory += int64(n) * node.Status.Capacity.Memory().Value()
+	one := Totals{MilliCPU: node.Status.Capacity.Cpu().MilliValue(), Memory: node.Status.Capacity.Memory().Value()}
 	if _, gpus := cluster.GPUs(node.Status.Capacity); gpus > 0 {
+		one.GPUs = map[string]int64{node.Labels[gpuLabel]: gpus}
+	}
+	t.Include(one, n)
+}
+
+// Include counts other totals n times. n may be negative.
+func (t *Totals) Include(other Totals, n int) {
+	t.MilliCPU += int64(n) * other.MilliCPU
+	t.Memory += int64(n) * other.Memory
+	for kind, gpus := range other.GPUs {
 		if t.GPUs == nil {
 			t.GPUs = map[string]int64{}
 		}
-		t.GPUs[node.Labels[gpuLabel]] += int64(n) * gpus
+		t.GPUs[kind] += int64(n) * gpus
 	}
 }
 

@@ -24,6 +24,7 @@ type budget struct {
 	groupCPU map[*nodegroup.Group]int64
 	// unsized has the groups with nodes on their way and no template to size them by.
 	unsized map[*nodegroup.Group]bool
+	weights map[*nodegroup.Offering]*weight
 
 	// planned is by offer index, and plannedTotal its sum.
 	planned      []int
@@ -36,7 +37,7 @@ func newBudget(fleet *nodegroup.Fleet, settings Settings) *budget {
 		maxProvisioned: fleet.MaxProvisioned, maxCreated: settings.MaxCreated,
 		nodes: len(fleet.Nodes), totals: fleet.Totals(), planned: make([]int, len(fleet.Offerings)),
 		members: map[*nodegroup.Member]int{}, groups: map[*nodegroup.Group]int{}, groupCPU: map[*nodegroup.Group]int64{},
-		unsized: map[*nodegroup.Group]bool{},
+		unsized: map[*nodegroup.Group]bool{}, weights: map[*nodegroup.Offering]*weight{},
 	}
 	for _, o := range fleet.Offerings {
 		b.use(o, o.Upcoming+o.Doubtful)
@@ -73,8 +74,26 @@ func (b *budget) use(o *nodegroup.Offering, n int) {
 	b.groups[o.Group()] += n
 	b.groupCPU[o.Group()] += int64(n) * o.MilliCPU
 	if o.Template != nil {
-		b.totals.Add(o.Template.Node, b.gpuLabel, n)
+		b.totals.Include(b.weightOf(o).Totals, n)
 	}
+}
+
+// weight is what one node counts for.
+type weight struct {
+	nodegroup.Totals
+	gpuType string
+	gpus    int64
+}
+
+func (b *budget) weightOf(o *nodegroup.Offering) *weight {
+	w := b.weights[o]
+	if w == nil {
+		w = &weight{gpuType: o.Template.Labels[b.gpuLabel]}
+		_, w.gpus = cluster.GPUs(o.Template.Status.Capacity)
+		w.Add(o.Template.Node, b.gpuLabel, 1)
+		b.weights[o] = w
+	}
+	return w
 }
 
 // countProvisioned adds a member's part in the auto-provisioning limits, or takes it away.
@@ -113,8 +132,8 @@ func (b *budget) refusal(o *offer) Cause {
 		return o.closed
 	}
 	n, group := b.step(o), o.Group()
-	gpuType := o.Template.Labels[b.gpuLabel]
-	_, gpus := cluster.GPUs(o.Template.Status.Capacity)
+	weight := b.weightOf(o.Offering)
+	gpuType, gpus := weight.gpuType, weight.gpus
 	gpuLimit, gpusLimited := b.limits.GPUs[gpuType]
 	switch times := int64(n); {
 	case o.Member.Origin != cloud.Supplied && b.provisioned+n > b.maxProvisioned:

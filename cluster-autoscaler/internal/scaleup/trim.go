@@ -25,7 +25,7 @@ func (r *run) trim() bool {
 				n = r.budget.planned[o.index] - r.floor[o]
 			}
 			r.budget.plan(o, -n)
-			if covers(r.service(), baseline) {
+			if r.stillServes(baseline) {
 				step *= 2
 				continue
 			}
@@ -48,6 +48,12 @@ func (r *run) service() []int {
 		served = append(served, r.repack(true).served()...)
 	}
 	return served
+}
+
+// stillServes is covers of service, and spares the second repack where the first falls short.
+func (r *run) stillServes(baseline []int) bool {
+	plain, assuming := baseline[:len(r.classes)], baseline[len(r.classes):]
+	return covers(r.repack(false).served(), plain) && (len(assuming) == 0 || covers(r.repack(true).served(), assuming))
 }
 
 func covers(served, baseline []int) bool {

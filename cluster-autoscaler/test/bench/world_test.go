@@ -21,7 +21,7 @@ const (
 	replicas      = 50
 	daemonSets    = 3
 	usualNodes    = 5000
-	baselineNodes = 100
+	baselineNodes = 500
 )
 
 // workload says what the pods of a cluster are like.
@@ -77,7 +77,7 @@ func (w workload) cluster(nodes int, idleShare float64, pending int) *testkit.Wo
 	}
 	for i := range pending {
 		app := i / replicas
-		w.add(world, dice, fmt.Sprint("new-", app), app, 250*(1+app%13), 512*(1+app%11))
+		w.add(world, dice, fmt.Sprint("new-", app), app, 250*(1+app*7%10), 512*(1+app*3%20))
 	}
 	apps := map[string]bool{}
 	for _, pod := range world.Pods {

@@ -76,7 +76,7 @@ var sabotages = []struct {
 	name, caught string
 	apply        func(*world)
 }{
-	{"maxSize is too high", "rule 2: a launch crossed the maxSize", provisioning("1m", func(w *world) { w.maxProvisioned = 1 })},
+	{"maxSize is too high", "rule 2: a launch crossed the maxSize", provisioning("1m", func(w *world) { w.maxProvisioned = 0 })},
 	{"the group count is too high", "rule 2: a new group crossed", provisioning("1m", func(w *world) { w.maxCreated = 0 })},
 	{"empty groups stay", "rule 4: the empty group", provisioning("24h", func(*world) {})},
 	{"the drain sees no pods", "rule 1: pod default/small", func(w *world) {
