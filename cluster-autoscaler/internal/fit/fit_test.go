@@ -7,7 +7,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ladder.local/cluster-autoscaler/internal/fit"
 	. "ladder.local/cluster-autoscaler/internal/testkit" //nolint:revive // The builders read as a language.
@@ -133,4 +135,52 @@ func TestEachPodIsJudgedByItsProfile(t *testing.T) {
 			assert.Equal(t, want, sim.Probe(sim.Pod(pod)).Check(sim.Node(node.Name)).Fits(), "%s: %s", name, scheduler)
 		}
 	}
+}
+
+func TestAProfilesOwnSettingsHold(t *testing.T) {
+	w := &World{}
+	crowded := w.AddNode(w.AddGroup("a", Machine(Resources("4", "16Gi"), v1.LabelTopologyZone, "a")))
+	w.AddNode(w.AddGroup("b", Machine(Resources("4", "16Gi"), v1.LabelTopologyZone, "b")))
+	w.ReplicaSets = []*appsv1.ReplicaSet{{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"},
+		Spec:       appsv1.ReplicaSetSpec{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "web"}}},
+	}}
+	w.AddPods("web", 1, nil, On(crowded))
+	web, dongle := w.AddPods("web", 1, nil)[0], w.AddPods("other", 1, Resources("1", "0", "example.com/dongle", "1"))[0]
+	spreading, huge := w.AddPods("web", 1, nil, Spreading(v1.LabelTopologyZone))[0], w.AddPods("other", 1, Resources("9", "0"))[0]
+	repelling := w.AddPods("other", 1, nil, Avoiding("web", v1.LabelHostname))[0]
+	without := func(plugin string) string { return "plugins: {multiPoint: {disabled: [{name: " + plugin + "}]}}" }
+	for setting, pod := range map[string]*v1.Pod{
+		"pluginConfig: [{name: NodeResourcesFit, args: {ignoredResourceGroups: [example.com]}}]": dongle,
+		"pluginConfig: [{name: PodTopologySpread, args: {defaultingType: List, defaultConstraints: " +
+			"[{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule}]}}]": web,
+		without("PodTopologySpread"): spreading, without("NodeResourcesFit"): huge, without("InterPodAffinity"): repelling,
+	} {
+		fits := func(config string) bool {
+			sim := simulate(t, config, w)
+			return sim.Probe(sim.Pod(pod)).Check(sim.Node(crowded.Name)).Fits()
+		}
+		assert.Equal(t, pod == web, fits(header), "without %s", setting)
+		assert.Equal(t, pod != web, fits(header+"profiles: [{"+setting+"}]"), "with %s", setting)
+	}
+}
+
+func TestAClaimForOnePodFollowsTheSimulation(t *testing.T) {
+	w := &World{}
+	node := w.AddNode(w.AddGroup("pool", Machine(Resources("4", "16Gi"))))
+	w.Volumes = []*v1.PersistentVolume{{ObjectMeta: metav1.ObjectMeta{Name: "disk"}}}
+	w.Claims = []*v1.PersistentVolumeClaim{{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "data", Annotations: map[string]string{"pv.kubernetes.io/bind-completed": "yes"}},
+		Spec:       v1.PersistentVolumeClaimSpec{VolumeName: "disk", AccessModes: []v1.PersistentVolumeAccessMode{v1.ReadWriteOncePod}},
+	}}
+	pods := w.AddPods("db", 2, nil, func(p *v1.Pod) {
+		p.Spec.Volumes = []v1.Volume{{Name: "data", VolumeSource: v1.VolumeSource{PersistentVolumeClaim: &v1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}}}
+	})
+	sim := simulate(t, header, w)
+	probe, home, mark := sim.Probe(sim.Pod(pods[1])), sim.Node(node.Name), sim.Mark()
+	require.Empty(t, probe.Check(home).Reasons())
+	sim.Place(sim.Pod(pods[0]), home)
+	assert.False(t, probe.Check(home).Fits())
+	sim.Revert(mark)
+	assert.True(t, probe.Check(home).Fits())
 }

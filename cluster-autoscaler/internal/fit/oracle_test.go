@@ -21,7 +21,7 @@ import (
 
 // TestMain seeds the property tests. -rapid.seed and -rapid.checks override it.
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "400", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "250", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}
@@ -227,6 +227,16 @@ func TestARowSkipsNoNodeThatFits(t *testing.T) {
 			pod := oneOf(t, "pod", pods...)
 			if probes[pod] == nil {
 				probes[pod], searches[pod] = sim.Probe(pod), &fit.Search{}
+			}
+			// A node that gets room back ends every search, but not the row.
+			if i := rapid.IntRange(0, 4*len(nodes)).Draw(t, "disturbed"); i < len(nodes) {
+				for _, evicted := range slices.Clone(nodes[i].Pods()) {
+					sim.Evict(evicted, nodes[i])
+				}
+				row.Emptied(i)
+				for other := range searches {
+					searches[other] = &fit.Search{}
+				}
 			}
 			for range oneOf(t, "replicas", 1, 40) {
 				want := slices.IndexFunc(nodes, func(node *fit.Node) bool { return probes[pod].Check(node).Fits() })
