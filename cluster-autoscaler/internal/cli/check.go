@@ -58,10 +58,10 @@ func (c *Config) check() error {
 }
 
 // checkFloors refuses too low a value where the least would be no fair stand-in:
-// it would do the opposite, kill pods at once, or fail every launch or health check.
+// it would do the opposite, or fail every launch or health check.
 func (c *Config) checkFloors() error {
 	strict := []string{
-		"max-nodes-per-scaleup", "fallback-timeout", "max-replacements-per-group", graceFlag,
+		"max-nodes-per-scaleup", "fallback-timeout", "max-replacements-per-group",
 		"max-node-provision-time", "max-inactivity", "max-failing-time",
 	}
 	if c.election.enabled {

@@ -55,7 +55,7 @@ func (c *Config) drainFlags(f flagSet) {
 	f.BoolVar(&d.Cordon, "cordon-node-before-terminating", true, "cordon a node along with the deletion taint")
 	f.duration(&d.TaintDelay, "node-delete-delay-after-taint", 5*time.Second, 0, "pause for the scheduler to see the deletion taint")
 	f.BoolVar(&d.DynamicDelay, "dynamic-node-delete-delay-after-taint-enabled", false, "pause for twice the longest that a taint took to show in the last hour")
-	f.count(&c.graceSeconds, graceFlag, 600, 0, "longest grace period of an evicted pod, in seconds")
+	f.count(&c.graceSeconds, graceFlag, 600, 0, "longest grace period of an evicted pod, in seconds; 0 for no limit")
 	f.Var(checked("string", "", func(text string) (err error) {
 		d.Bands, err = parseBands(text)
 		return err

@@ -30,8 +30,8 @@ func (o *Options) Set(name, text string) (want string) {
 	switch name = strings.ToLower(name); {
 	case shares[name] != nil:
 		share, err := strconv.ParseFloat(text, 64)
-		if err != nil || !(share >= 0 && share <= 1) {
-			return "a ratio from 0 to 1"
+		if err != nil || !(share >= 0) {
+			return "a ratio such as 0.5"
 		}
 		*shares[name] = share
 	case durations[name] != nil:

@@ -70,6 +70,13 @@ func TestEvictions(t *testing.T) {
 		assert.JSONEq(t, ourCordon, r.live("pool-0").Annotations["ladder.local/drain"])
 		r.marked()
 	})
+	run(t, "a cap of zero is none", func(t *testing.T, r *rig) {
+		r.settings.Bands = []drain.Band{{}}
+		r.pod("slow", grace(3600))
+		r.remove()
+		assert.EqualValues(t, 3600, r.evictions["slow"].grace)
+		assert.GreaterOrEqual(t, r.ended["pool-0"], time.Hour)
+	})
 	run(t, "band by band", func(t *testing.T, r *rig) {
 		r.settings.Bands, r.settings.AwaitDaemons = []drain.Band{{Priority: 10, Grace: 20 * time.Second}, {Priority: 1000, Grace: time.Minute}}, true
 		r.pod("below", priority(0), grace(100))

@@ -33,7 +33,16 @@ const (
 // grace period that they get.
 type Band struct {
 	Priority int32
-	Grace    time.Duration
+	// Grace is zero for no cap.
+	Grace time.Duration
+}
+
+func (b Band) graceOf(pod *v1.Pod) int64 {
+	own := ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, v1.DefaultTerminationGracePeriodSeconds)
+	if b.Grace == 0 {
+		return own
+	}
+	return min(own, int64(b.Grace.Seconds()))
 }
 
 // load is a node's pods, judged.
@@ -141,7 +150,7 @@ func (d *Drainer) requestEviction(ctx context.Context, pod *v1.Pod, band Band) e
 	// The deadline allows for a whole node's evictions queueing at the rate limit.
 	ctx, cancel := context.WithTimeout(ctx, 6*requestTimeout)
 	defer cancel()
-	grace := min(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, v1.DefaultTerminationGracePeriodSeconds), int64(band.Grace.Seconds()))
+	grace := band.graceOf(pod)
 	err := d.client.CoreV1().Pods(pod.Namespace).EvictV1(ctx, &policyv1.Eviction{
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 		// A StatefulSet's next pod has the same name, and may be on another node.
@@ -163,7 +172,11 @@ func (d *Drainer) awaitExit(ctx context.Context, node string, pods []*v1.Pod, ba
 	if len(pods) == 0 {
 		return nil
 	}
-	return d.retry(ctx, band.Grace+exitMargin, pollPause, func() error {
+	longest := band.Grace
+	for _, pod := range pods {
+		longest = max(longest, time.Duration(band.graceOf(pod))*time.Second)
+	}
+	return d.retry(ctx, longest+exitMargin, pollPause, func() error {
 		current, err := d.listPods(ctx, node)
 		for _, pod := range current {
 			if slices.ContainsFunc(pods, func(evicted *v1.Pod) bool { return evicted.UID == pod.UID }) &&
