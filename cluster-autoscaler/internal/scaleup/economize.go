@@ -45,7 +45,7 @@ func (r *run) trade(ctx context.Context, t tier, steps int) bool {
 	})
 	machines, before, service := r.machinesOf(t, priced), slices.Clone(r.budget.planned), r.service()
 	l := r.repack(false)
-	guests := r.guestsOf(l, machines, priced)
+	guests := r.guestsOf(l, r.above(t), machines, priced)
 	if len(guests) == 0 {
 		return false
 	}
@@ -117,7 +117,7 @@ func (r *run) binsOf(l *layout) (bins []bin, pinned map[*host]bool) {
 }
 
 // guestsOf has the plain pods that the layout puts on coming nodes.
-func (r *run) guestsOf(l *layout, machines []*machine, priced bool) (guests []*guest) {
+func (r *run) guestsOf(l *layout, preferred []*offer, machines []*machine, priced bool) (guests []*guest) {
 	placed := make([][]placement, len(r.classes))
 	for _, p := range l.placements {
 		if p.host.offer != nil {
@@ -128,7 +128,7 @@ func (r *run) guestsOf(l *layout, machines []*machine, priced bool) (guests []*g
 		if len(placed[c.index]) == 0 {
 			continue
 		}
-		like := guest{class: c, need: &r.shapes.needs[c.index], worth: math.Inf(1), alone: math.Inf(1)}
+		like := guest{class: c, need: &r.shapes.needs[c.index], worth: math.Inf(1), alone: math.Inf(1), outranks: slices.ContainsFunc(preferred, c.may)}
 		weigh := func(room *load, cost float64) {
 			like.worth, like.alone = min(like.worth, cost*room.share(like.need)), min(like.alone, cost)
 		}

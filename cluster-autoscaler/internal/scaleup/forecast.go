@@ -15,7 +15,9 @@ import (
 const (
 	// topUpMarkup is what a stranded pod costs over its share of a full node: a
 	// top-up is small, packs badly and comes late.
-	topUpMarkup = 1.4
+	topUpMarkup = 1.5
+	// A small batch can afford more orders of the queue, up to queuedPods in all.
+	fewestQueues, mostQueues, queuedPods = 4, 12, 2400
 	// mostOwners bounds the table of siblings.
 	mostOwners = 256
 )
@@ -28,6 +30,9 @@ type guest struct {
 	// worth is the pod's share of the machine that suits it best, and alone the
 	// cost of the cheapest machine that takes it.
 	worth, alone float64
+	// outranks is set if a preferred tier would top up for the pod, so that this
+	// one must not buy slack for it.
+	outranks bool
 	// owner numbers the controller whose pods the scheduler keeps apart, or is -1.
 	owner int
 }
@@ -62,13 +67,26 @@ func newForecast(guests []*guest, zones int) *forecast {
 	})
 	// Retries reorder it, so a plan must not depend on one order.
 	dice := rand.New(rand.NewPCG(1, 1))
-	shuffled, turned := slices.Clone(likely), slices.Concat(likely[len(likely)/2:], likely[:len(likely)/2])
-	dice.Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
-	f.queues = [][]*guest{likely, shuffled, turned, likely}
+	f.queues = [][]*guest{likely}
+	for len(f.queues) < min(mostQueues, max(fewestQueues, queuedPods/max(1, len(guests)))) {
+		f.queues = append(f.queues, reordered(likely, dice, len(f.queues)%3 != 1))
+	}
 	for _, queue := range f.queues {
 		slices.SortStableFunc(queue, func(a, b *guest) int { return cmp.Compare(b.priority, a.priority) })
 	}
 	return f
+}
+
+// reordered shuffles a queue, by owner or else by pod.
+func reordered(queue []*guest, dice *rand.Rand, byOwner bool) []*guest {
+	queue = slices.Clone(queue)
+	if byOwner {
+		turn := dice.Perm(mostOwners + 1)
+		slices.SortStableFunc(queue, func(a, b *guest) int { return turn[a.owner+1] - turn[b.owner+1] })
+	} else {
+		dice.Shuffle(len(queue), func(i, j int) { queue[i], queue[j] = queue[j], queue[i] })
+	}
+	return queue
 }
 
 // numberOwners finds the controllers whose pods the default topology spread keeps apart.
@@ -134,12 +152,15 @@ func (f *forecast) play(bins []bin, queue []*guest, noise uint64) float64 {
 			i = s.seat(g.need, g.admits)
 		}
 		if i < 0 {
-			worth, alone, refused = worth+g.worth, max(alone, g.alone), g.class
+			if refused = g.class; !g.outranks {
+				worth, alone = worth+g.worth, max(alone, g.alone)
+			}
 		} else if g.owner >= 0 {
 			s.siblings[i]++
 			placed[g.owner], most[g.owner] = placed[g.owner]+1, max(most[g.owner], float64(s.siblings[i]))
 		}
 	}
 	f.steps += s.steps + len(queue)
-	return max(topUpMarkup*worth, alone)
+	// However few the pods, a top-up is at least one whole node.
+	return topUpMarkup*worth + alone
 }

@@ -46,6 +46,21 @@ func (r *run) noteTier(l *layout, options map[*nodegroup.Group]*packing) {
 	}
 }
 
+// above lists the offers of earlier tiers that can still grow.
+func (r *run) above(t tier) (offers []*offer) {
+	for _, earlier := range r.tiers {
+		if earlier.has(t[0].offer) {
+			break
+		}
+		for _, c := range earlier {
+			if r.available(c.offer) {
+				offers = append(offers, c.offer)
+			}
+		}
+	}
+	return offers
+}
+
 // machine is the offers of a tier that have the same room and cost, and take the
 // same pods.
 type machine struct {
