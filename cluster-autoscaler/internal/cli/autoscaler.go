@@ -135,6 +135,15 @@ func (a *Autoscaler) lead(ctx context.Context, clients Clients, provider cloud.P
 	return err
 }
 
+// detail keeps pods whole where someone else gets to see them.
+func (a *Autoscaler) detail(provider cloud.Provider) cluster.Detail {
+	_, pricesPods := provider.(cloud.PodPricer)
+	if chain := a.planner.Chain; a.config.snapshots || chain.Has(expander.GRPC) || pricesPods && chain.Has(expander.Price) {
+		return cluster.Whole
+	}
+	return cluster.Slim
+}
+
 func (a *Autoscaler) loop(ctx context.Context, clients Clients, provider cloud.Provider, reporter *report.Reporter) (err error) {
 	c, acting := a.config, provider
 	if c.loop.DryRun {
@@ -142,7 +151,7 @@ func (a *Autoscaler) loop(ctx context.Context, clients Clients, provider cloud.P
 	}
 	l := &loop.Loop{
 		Settings: c.loop, Clock: a.clock, Provider: provider, Groups: a.groups, ScaleUp: a.planner, ScaleDown: a.shrinker(),
-		Watcher:  cluster.NewWatcher(clients.Acting, c.pods, a.clock),
+		Watcher:  cluster.NewWatcher(clients.Acting, c.pods, a.detail(provider), a.clock),
 		Builder:  nodegroup.NewBuilder(c.fleet),
 		Tracker:  launch.NewTracker(acting, registeredIn(clients.Acting), reporter, a.clock, c.launch),
 		Reporter: reporter, Health: a.health,

@@ -7,6 +7,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 )
 
 // A batch of newly pending pods closes after batchQuiet without another, and
@@ -26,8 +27,19 @@ func newArrivals() *arrivals {
 	return &arrivals{open: sets.New[types.UID](), released: sets.New[types.UID]()}
 }
 
-// add reports whether the pod is news.
-func (a *arrivals) add(pod types.UID, now time.Time) bool {
+// pendingSince is the latest that a pod can have become pending, going by the
+// API server's whole seconds.
+func pendingSince(pod *v1.Pod) time.Time {
+	since := pod.CreationTimestamp.Time
+	if _, scheduled := podutil.GetPodCondition(&pod.Status, v1.PodScheduled); scheduled != nil && scheduled.LastTransitionTime.After(since) {
+		since = scheduled.LastTransitionTime.Time
+	}
+	return since.Add(time.Second)
+}
+
+// add reports whether the pod is news. The quiet since it arrived counts, even
+// if that was before the process started.
+func (a *arrivals) add(pod types.UID, arrived, now time.Time) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.open.Has(pod) || a.released.Has(pod) {
@@ -36,7 +48,9 @@ func (a *arrivals) add(pod types.UID, now time.Time) bool {
 	if a.open.Len() == 0 {
 		a.first = now
 	}
-	a.last = now
+	if a.open.Len() == 0 || arrived.After(a.last) {
+		a.last = arrived
+	}
 	a.open.Insert(pod)
 	return true
 }

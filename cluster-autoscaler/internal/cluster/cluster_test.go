@@ -82,7 +82,7 @@ func TestArrivalsAreBatched(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			client, world := fake.NewClientset(), &testkit.World{}
-			watcher := cluster.NewWatcher(client, cluster.PodRules{}, clock.RealClock{})
+			watcher := cluster.NewWatcher(client, cluster.PodRules{}, cluster.Slim, clock.RealClock{})
 			require.NoError(t, watcher.Start(ctx))
 			arrive := func() {
 				_, err := client.CoreV1().Pods(metav1.NamespaceDefault).Create(ctx, world.AddPods("web", 1, nil)[0], metav1.CreateOptions{})
@@ -112,6 +112,20 @@ func TestArrivalsAreBatched(t *testing.T) {
 
 			arrive()
 			assert.Len(t, watcher.Snapshot().Arriving, 1, "a new batch holds only its own pods")
+		})
+	}
+}
+
+func TestPodsFromBeforeTheStartHaveHadTheirWait(t *testing.T) {
+	for age, held := range map[time.Duration]int{0: 1, time.Minute: 0} {
+		synctest.Test(t, func(t *testing.T) {
+			pod := new(testkit.World).AddPods("web", 1, nil)[0]
+			pod.CreationTimestamp, pod.Status.Conditions[0].LastTransitionTime = metav1.NewTime(time.Now().Add(-time.Hour)), metav1.NewTime(time.Now().Add(-age))
+			watcher := cluster.NewWatcher(fake.NewClientset(pod), cluster.PodRules{}, cluster.Slim, clock.RealClock{})
+			require.NoError(t, watcher.Start(t.Context()))
+			snapshot := watcher.Snapshot()
+			assert.Len(t, snapshot.Pending, 1)
+			assert.Len(t, snapshot.Arriving, held)
 		})
 	}
 }

@@ -18,8 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// Snapshot is the cluster at one moment. Its objects are shared with the
-// informers and must not be changed.
+// Snapshot is the cluster at one moment. Its objects and lists are shared with
+// the informers and with other snapshots, and must not be changed.
 type Snapshot struct {
 	// Nodes are in name order.
 	Nodes []*Node
@@ -90,7 +90,7 @@ func NewSnapshot(nodes []*v1.Node, pods []*v1.Pod, objects Objects, rules PodRul
 			if !unschedulable(pod) {
 				s.Unprocessed++
 			}
-		} else if node := byName[cmp.Or(pod.Spec.NodeName, pod.Status.NominatedNodeName)]; node != nil && rules.Counts(pod) {
+		} else if node := byName[homeOf(pod)]; node != nil && rules.Counts(pod) {
 			node.Pods = append(node.Pods, pod)
 		}
 	}

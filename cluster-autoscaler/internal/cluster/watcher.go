@@ -26,22 +26,23 @@ type Watcher struct {
 	rules      PodRules
 	clock      clock.PassiveClock
 	factory    informers.SharedInformerFactory
-	nodes      cache.SharedIndexInformer
+	nodes      *listing[*v1.Node]
 	pods       cache.SharedIndexInformer
 	namespaces cache.SharedIndexInformer
 	objects    []func(into *Objects)
+	layout     *layout
 	arrivals   *arrivals
 	arrived    chan struct{}
 }
 
 // NewWatcher prepares a watcher. Nothing is read until Start.
-func NewWatcher(client kubernetes.Interface, rules PodRules, clk clock.PassiveClock) *Watcher {
-	f := informers.NewSharedInformerFactoryWithOptions(client, 0, informers.WithTransform(dropManagedFields))
+func NewWatcher(client kubernetes.Interface, rules PodRules, detail Detail, clk clock.PassiveClock) *Watcher {
+	f := informers.NewSharedInformerFactoryWithOptions(client, 0, informers.WithTransform((&slimmer{detail: detail}).transform))
 	core, apps, storage := f.Core().V1(), f.Apps().V1(), f.Storage().V1()
 	w := &Watcher{
 		rules: rules, clock: clk, factory: f,
-		nodes: core.Nodes().Informer(), pods: core.Pods().Informer(), namespaces: core.Namespaces().Informer(),
-		arrivals: newArrivals(), arrived: make(chan struct{}, 1),
+		nodes: &listing[*v1.Node]{store: core.Nodes().Informer().GetStore()}, pods: core.Pods().Informer(), namespaces: core.Namespaces().Informer(),
+		layout: newLayout(rules), arrivals: newArrivals(), arrived: make(chan struct{}, 1),
 	}
 	watch(w, core.Namespaces(), func(o *Objects) *[]*v1.Namespace { return &o.Namespaces })
 	watch(w, core.Services(), func(o *Objects) *[]*v1.Service { return &o.Services })
@@ -65,37 +66,22 @@ type informerSource interface {
 	Informer() cache.SharedIndexInformer
 }
 
-func watch[T metav1.Object](w *Watcher, source informerSource, field func(*Objects) *[]T) {
-	informer := source.Informer()
-	w.objects = append(w.objects, func(into *Objects) { *field(into) = list[T](informer) })
-}
-
-func list[T metav1.Object](informer cache.SharedIndexInformer) []T {
-	items := informer.GetStore().List()
-	typed := make([]T, len(items))
-	for i, item := range items {
-		typed[i] = item.(T)
-	}
-	return typed
-}
-
-func dropManagedFields(item any) (any, error) {
-	if object, ok := item.(metav1.Object); ok && object.GetManagedFields() != nil {
-		object.SetManagedFields(nil)
-	}
-	return item, nil
+func watch[T object](w *Watcher, source informerSource, field func(*Objects) *[]T) {
+	objects := &listing[T]{store: source.Informer().GetStore()}
+	w.objects = append(w.objects, func(into *Objects) { *field(into) = objects.list() })
 }
 
 // Start watches until ctx ends. It returns once the cluster has been read.
 func (w *Watcher) Start(ctx context.Context) error {
-	_, err := w.pods.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(pod any) { w.observe(pod.(*v1.Pod)) },
-		UpdateFunc: func(_, pod any) { w.observe(pod.(*v1.Pod)) },
+	handler, err := w.pods.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
+		AddFunc:    func(pod any, atStart bool) { w.observe(pod.(*v1.Pod), atStart) },
+		UpdateFunc: func(_, pod any) { w.observe(pod.(*v1.Pod), false) },
 		DeleteFunc: func(item any) {
 			if missed, ok := item.(cache.DeletedFinalStateUnknown); ok {
 				item = missed.Obj
 			}
 			if pod, ok := item.(*v1.Pod); ok {
+				w.layout.forget(pod)
 				w.arrivals.forget(pod.UID)
 			}
 		},
@@ -105,13 +91,20 @@ func (w *Watcher) Start(ctx context.Context) error {
 	}
 	w.factory.Start(ctx.Done())
 	w.factory.WaitForCacheSync(ctx.Done())
+	cache.WaitFor(ctx, "", handler.HasSyncedChecker())
 	return ctx.Err()
 }
 
-func (w *Watcher) observe(pod *v1.Pod) {
+func (w *Watcher) observe(pod *v1.Pod, atStart bool) {
+	w.layout.put(pod)
+	now := w.clock.Now()
+	arrived := now
+	if since := pendingSince(pod); atStart && since.Before(now) {
+		arrived = since
+	}
 	if !w.rules.Pending(pod) {
 		w.arrivals.forget(pod.UID)
-	} else if w.arrivals.add(pod.UID, w.clock.Now()) {
+	} else if w.arrivals.add(pod.UID, arrived, now) {
 		select {
 		case w.arrived <- struct{}{}:
 		default:
@@ -126,11 +119,11 @@ func (w *Watcher) Arrived() <-chan struct{} { return w.arrived }
 func (w *Watcher) BatchCloses() (time.Time, bool) { return w.arrivals.closes() }
 
 // Nodes lists the nodes in no order.
-func (w *Watcher) Nodes() []*v1.Node { return list[*v1.Node](w.nodes) }
+func (w *Watcher) Nodes() []*v1.Node { return list[*v1.Node](w.nodes.store) }
 
 // Node returns a node, or nil.
 func (w *Watcher) Node(name string) *v1.Node {
-	item, _, _ := w.nodes.GetStore().GetByKey(name)
+	item, _, _ := w.nodes.store.GetByKey(name)
 	node, _ := item.(*v1.Node)
 	return node
 }
@@ -161,7 +154,7 @@ func (w *Watcher) Objects() *Objects {
 
 // Snapshot returns the cluster as it is now.
 func (w *Watcher) Snapshot() *Snapshot {
-	s := NewSnapshot(w.Nodes(), list[*v1.Pod](w.pods), *w.Objects(), w.rules)
+	s := w.layout.snapshot(w.nodes.list(), *w.Objects())
 	s.Arriving = w.arrivals.hold(s.Pending, w.clock.Now())
 	return s
 }
@@ -173,11 +166,11 @@ func WatchConfigMap(ctx context.Context, client kubernetes.Interface, namespace,
 		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()
 	})
 	go informer.RunWithContext(ctx)
-	if !cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
+	if !cache.WaitFor(ctx, "", informer.HasSyncedChecker()) {
 		return nil, ctx.Err()
 	}
 	return func() *v1.ConfigMap {
-		for _, configMap := range list[*v1.ConfigMap](informer) {
+		for _, configMap := range list[*v1.ConfigMap](informer.GetStore()) {
 			if configMap.Name == name {
 				return configMap
 			}

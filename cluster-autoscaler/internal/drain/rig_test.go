@@ -112,7 +112,7 @@ func (r *rig) boot() {
 		return true, list, err
 	})
 	clk := clock.RealClock{}
-	watcher := cluster.NewWatcher(r.client, r.settings.Pods, clk)
+	watcher := cluster.NewWatcher(r.client, r.settings.Pods, cluster.Slim, clk)
 	require.NoError(r.t, watcher.Start(r.t.Context()))
 	r.ctx, r.stop = context.WithCancelCause(r.t.Context())
 	r.drainer = drain.New(r.client, watcher, launch.NewTracker(r, nil, nil, clk, launch.Settings{}), r, clk, r.settings)
