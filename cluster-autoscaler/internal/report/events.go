@@ -10,9 +10,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/kubernetes/scheme"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
 )
 
@@ -24,12 +21,20 @@ const (
 	longestMessage = 1024
 )
 
+// The reasons of routine events.
+const (
+	triggeredScaleUp  = "TriggeredScaleUp"
+	notTriggerScaleUp = "NotTriggerScaleUp"
+	scaleDownBlocked  = "ScaleDownBlocked"
+)
+
 // events sends events in the background, and each only once in a while.
 type events struct {
-	broadcaster record.EventBroadcaster
-	recorder    record.EventRecorder
-	clock       clock.PassiveClock
-	repeats     bool
+	// outbox is nil in a dry run.
+	outbox  *outbox
+	stop    context.CancelFunc
+	clock   clock.PassiveClock
+	repeats bool
 
 	mu    sync.Mutex
 	sent  map[eventKey]time.Time
@@ -41,22 +46,14 @@ type eventKey struct {
 	reason, message string
 }
 
-func newEvents(ctx context.Context, client kubernetes.Interface, clk clock.PassiveClock, settings Settings) *events {
-	// client-go would merge, and then drop, the many events of one object.
-	perMessage := func(e *v1.Event) string {
-		return string(e.InvolvedObject.UID) + e.InvolvedObject.Name + e.Reason + e.Message
-	}
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{
-		SpamKeyFunc: perMessage,
-		KeyFunc:     func(e *v1.Event) (string, string) { return perMessage(e), e.Message },
-	}))
+func newEvents(ctx context.Context, client kubernetes.Interface, clk clock.Clock, settings Settings) *events {
+	ctx, stop := context.WithCancel(ctx)
+	e := &events{stop: stop, clock: clk, repeats: settings.RepeatEvents, sent: map[eventKey]time.Time{}}
 	if !settings.DryRun {
-		broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: client.CoreV1().Events("")})
+		e.outbox = newOutbox(client.CoreV1().Events(""), clk)
+		go e.outbox.run(ctx)
 	}
-	return &events{
-		broadcaster: broadcaster, recorder: broadcaster.NewRecorder(scheme.Scheme, v1.EventSource{Component: component}),
-		clock: clk, repeats: settings.RepeatEvents, sent: map[eventKey]time.Time{},
-	}
+	return e
 }
 
 // fresh reports whether an event has not been seen lately. For a pod the reason
@@ -81,7 +78,9 @@ func (e *events) fresh(object v1.ObjectReference, reason, message string) bool {
 }
 
 func (e *events) record(object v1.ObjectReference, kind, reason, message string) {
-	e.recorder.Event(&object, kind, reason, truncate(message, longestMessage))
+	if e.outbox != nil {
+		e.outbox.post(&notice{object: object, kind: kind, reason: reason, message: truncate(message, longestMessage), at: e.clock.Now()})
+	}
 }
 
 // send records an event if it is fresh, and reports whether it was.

@@ -50,7 +50,7 @@ func New(ctx context.Context, client kubernetes.Interface, metrics *Metrics, clk
 // Close stops reporting. After a clean exit it deletes the status ConfigMap,
 // which would otherwise go stale. After any other, it may be a new leader's.
 func (r *Reporter) Close(ctx context.Context, clean bool) {
-	r.events.broadcaster.Shutdown()
+	r.events.stop()
 	if r.status != nil {
 		r.status.close(ctx, clean)
 	}

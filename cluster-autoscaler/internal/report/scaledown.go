@@ -83,7 +83,7 @@ func (r *Reporter) tell(kept scaledown.Kept, last told, now time.Time) told {
 	}
 	r.log.V(2).Info("A node stays", "node", kept.Node.Name, "why", kept.Why)
 	if byPod {
-		r.events.send(reference("Node", kept.Node), v1.EventTypeNormal, "ScaleDownBlocked", "node stays: "+kept.Why)
+		r.events.send(reference("Node", kept.Node), v1.EventTypeNormal, scaleDownBlocked, "node stays: "+kept.Why)
 	}
 	return told{what, now}
 }

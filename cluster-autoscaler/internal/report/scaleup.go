@@ -17,7 +17,7 @@ func (r *Reporter) Planned(plan *scaleup.Plan, limits nodegroup.Limits) {
 	for _, unserved := range plan.Unserved {
 		message, news := "pod didn't trigger scale-up: "+unserved.String(), false
 		for _, pod := range unserved.Pods {
-			news = r.events.send(reference("Pod", pod), v1.EventTypeNormal, "NotTriggerScaleUp", message) || news
+			news = r.events.send(reference("Pod", pod), v1.EventTypeNormal, notTriggerScaleUp, message) || news
 		}
 		if news {
 			r.log.Info("Pods get no node", "first", klog.KObj(unserved.Pods[0]), "pods", len(unserved.Pods), "why", unserved.String())
@@ -59,7 +59,7 @@ func (r *Reporter) Launched(o launch.Order) {
 	r.Note("ScaledUpGroup", fmt.Sprintf("Scale-up: group %s size set to %d instead of %d (max: %d)%s", group.Name, o.To, o.From, group.Max, with(o.Offering)))
 	message := fmt.Sprintf("pod triggered scale-up: [{%s %d->%d (max: %d)}]", group.Name, o.From, o.To, group.Max)
 	for _, pod := range o.Pods {
-		r.events.send(reference("Pod", pod), v1.EventTypeNormal, "TriggeredScaleUp", message)
+		r.events.send(reference("Pod", pod), v1.EventTypeNormal, triggeredScaleUp, message)
 	}
 	resource, name := r.gpuLabels(o.Offering)
 	r.scaledUp.WithLabelValues(resource, name, "").Add(float64(o.Nodes))

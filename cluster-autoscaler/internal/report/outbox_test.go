@@ -1,0 +1,43 @@
+package report
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/fake"
+	clienttesting "k8s.io/client-go/testing"
+	"k8s.io/utils/clock"
+)
+
+func TestAFloodOfPodEventsHoldsUpNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, down := &fake.Clientset{}, true
+		var reasons []string
+		client.AddReactor("create", "events", func(action clienttesting.Action) (bool, runtime.Object, error) {
+			if down {
+				down = false
+				return true, nil, errors.New("connection refused")
+			}
+			event := action.(clienttesting.CreateAction).GetObject().(*v1.Event)
+			reasons = append(reasons, event.Reason)
+			return true, event, nil
+		})
+		o := newOutbox(client.CoreV1().Events(""), clock.RealClock{})
+		for i := range 2 * backlog {
+			o.post(&notice{object: v1.ObjectReference{Name: fmt.Sprint("pod-", i)}, reason: triggeredScaleUp})
+		}
+		o.post(&notice{reason: "ScaleUpFailed"})
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		o.run(ctx)
+		require.Len(t, reasons, backlog+1)
+		require.Equal(t, "ScaleUpFailed", reasons[0])
+	})
+}
