@@ -30,7 +30,8 @@ type Builder struct {
 	lastRead map[string]cloud.Group
 	memories map[string]*memory
 	// joined has when each instance was first listed, or zero if from the start.
-	joined map[string]time.Time
+	joined  map[string]time.Time
+	daemons daemonCache
 }
 
 // NewBuilder returns a builder that knows nothing yet.
@@ -40,7 +41,7 @@ func NewBuilder(settings Settings) *Builder { return &Builder{settings: settings
 // and upcoming capacity for the launch tracker to fill in. file may be nil.
 func (b *Builder) Build(state cloud.State, snapshot *cluster.Snapshot, file *File, now time.Time) *Fleet {
 	fleet := &Fleet{GPULabel: state.GPULabel}
-	byProviderID, byName := map[string]*Node{}, map[string]*Node{}
+	byProviderID, byName := make(map[string]*Node, len(snapshot.Nodes)), make(map[string]*Node, len(snapshot.Nodes))
 	for _, registered := range snapshot.Nodes {
 		node := &Node{Node: registered}
 		fleet.Nodes = append(fleet.Nodes, node)
@@ -75,7 +76,7 @@ func (b *Builder) Build(state cloud.State, snapshot *cluster.Snapshot, file *Fil
 		}
 		node.classify(expected, state.GPULabel, b.settings, now)
 	}
-	templates := newTemplater(b.settings, snapshot, now)
+	templates := newTemplater(b.settings, snapshot, b.daemons.of(snapshot.DaemonSets), now)
 	for _, offering := range fleet.Offerings {
 		offering.Template = templates.build(offering, memories[offering.ID])
 	}
@@ -93,7 +94,7 @@ func (b *Builder) Build(state cloud.State, snapshot *cluster.Snapshot, file *Fil
 
 // noteJoins finds the old nodes whose instances have come back, as from a warm pool.
 func (b *Builder) noteJoins(fleet *Fleet, now time.Time) {
-	joined := map[string]time.Time{}
+	joined := make(map[string]time.Time, len(b.joined))
 	for _, member := range fleet.Members {
 		_, readBefore := b.lastRead[member.ID]
 		for _, instance := range member.Read.Instances {

@@ -1,6 +1,7 @@
 package nodegroup
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/go-logr/logr"
@@ -21,6 +22,19 @@ type daemon struct {
 	pod *v1.Pod
 }
 
+// daemonCache keeps the pods while the sets stay the same, and so lets fit keep them parsed.
+type daemonCache struct {
+	sets    []*appsv1.DaemonSet
+	daemons []daemon
+}
+
+func (c *daemonCache) of(sets []*appsv1.DaemonSet) []daemon {
+	if !slices.Equal(sets, c.sets) {
+		c.sets, c.daemons = slices.Clone(sets), daemonsOf(sets)
+	}
+	return c.daemons
+}
+
 func daemonsOf(sets []*appsv1.DaemonSet) []daemon {
 	var daemons []daemon
 	for _, set := range sets {
@@ -37,6 +51,24 @@ func daemonsOf(sets []*appsv1.DaemonSet) []daemon {
 	}
 	slices.SortFunc(daemons, func(a, b daemon) int { return cluster.ComparePods(a.pod, b.pod) })
 	return daemons
+}
+
+// residentCache has the last result of residents for one offering, with all that it depends on.
+type residentCache struct {
+	labels      map[string]string
+	taints      []v1.Taint
+	daemons     []daemon
+	model, pods []*v1.Pod
+}
+
+func (c *residentCache) of(node *v1.Node, model []*v1.Pod, daemons []daemon) []*v1.Pod {
+	if !maps.Equal(c.labels, node.Labels) || !slices.Equal(c.taints, node.Spec.Taints) || !slices.Equal(c.daemons, daemons) || !slices.Equal(c.model, model) {
+		*c = residentCache{
+			labels: maps.Clone(node.Labels), taints: slices.Clone(node.Spec.Taints), daemons: daemons,
+			model: slices.Clone(model), pods: residents(node, model, daemons),
+		}
+	}
+	return slices.Clone(c.pods)
 }
 
 // residents lists the pods that a new node starts with: one for every DaemonSet

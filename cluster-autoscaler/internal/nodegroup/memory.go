@@ -19,6 +19,8 @@ type memory struct {
 	// sample is a live node as it was at sampled.
 	sample  *cluster.Node
 	sampled time.Time
+
+	residents residentCache
 }
 
 // define takes the provider's template, and forgets the sample if it changed.

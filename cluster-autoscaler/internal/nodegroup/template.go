@@ -40,9 +40,9 @@ type templater struct {
 	features func() []string
 }
 
-func newTemplater(settings Settings, snapshot *cluster.Snapshot, now time.Time) *templater {
+func newTemplater(settings Settings, snapshot *cluster.Snapshot, daemons []daemon, now time.Time) *templater {
 	return &templater{
-		settings: settings, now: now, daemons: daemonsOf(snapshot.DaemonSets),
+		settings: settings, now: now, daemons: daemons,
 		csi:      sync.OnceValue(func() *storagev1.CSINode { return likelyDrivers(&snapshot.Objects) }),
 		features: sync.OnceValue(func() []string { return likelyFeatures(snapshot.Nodes) }),
 	}
@@ -68,16 +68,16 @@ func (t *templater) build(offering *Offering, m *memory) *cluster.Node {
 	switch {
 	case settled >= 0:
 		m.sample, m.sampled = usable[settled].Node, t.now
-		return t.finish(offering, m.sample)
+		return t.finish(offering, m, m.sample)
 	case m.sample != nil:
-		return t.finish(offering, m.sample)
+		return t.finish(offering, m, m.sample)
 	case m.definition != nil:
-		return t.finish(offering, t.predict(m.definition, usable))
+		return t.finish(offering, m, t.predict(m.definition, usable))
 	case len(usable) > 0:
-		return t.finish(offering, usable[0].Node)
+		return t.finish(offering, m, usable[0].Node)
 	case len(offering.Nodes) > 0:
 		// A node's own cordon says nothing about the next one.
-		template := t.finish(offering, offering.Nodes[0].Node)
+		template := t.finish(offering, m, offering.Nodes[0].Node)
 		template.Spec.Unschedulable = false
 		return template
 	default:
@@ -129,7 +129,7 @@ func correct(predicted, measured v1.ResourceList) {
 }
 
 // finish strips what belongs to one node only, and adds the DaemonSet pods.
-func (t *templater) finish(offering *Offering, model *cluster.Node) *cluster.Node {
+func (t *templater) finish(offering *Offering, m *memory, model *cluster.Node) *cluster.Node {
 	node := cluster.Renamed(&v1.Node{
 		ObjectMeta: metav1.ObjectMeta{Labels: model.Labels, Annotations: maps.Clone(model.Annotations)},
 		Spec: v1.NodeSpec{
@@ -144,7 +144,7 @@ func (t *templater) finish(offering *Offering, model *cluster.Node) *cluster.Nod
 	}, "template-for-"+offering.ID)
 	node.Labels[templateLabel] = "true"
 	offering.qualify(node)
-	return &cluster.Node{Node: node, CSI: model.CSI, Pods: residents(node, model.Pods, t.daemons)}
+	return &cluster.Node{Node: node, CSI: model.CSI, Pods: m.residents.of(node, model.Pods, t.daemons)}
 }
 
 // likelyDrivers gives an unseen node every CSI driver in the cluster, each with

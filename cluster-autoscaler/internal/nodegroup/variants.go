@@ -89,5 +89,5 @@ func (t *templater) learnFromSiblings(o *Offering, memories map[string]*memory) 
 		}
 	}
 	model.Pods = sample.Pods
-	o.Template = t.finish(o, &model)
+	o.Template = t.finish(o, memories[o.ID], &model)
 }
