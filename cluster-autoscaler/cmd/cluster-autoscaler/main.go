@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"k8s.io/klog/v2"
@@ -13,7 +14,14 @@ import (
 	"ladder.local/cluster-autoscaler/internal/cli"
 )
 
+// gcPercent trades a little CPU, which a loop seldom needs, for memory, which
+// must be requested for the peak.
+const gcPercent = 50
+
 func main() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
