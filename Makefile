@@ -13,6 +13,11 @@ export GCE_METADATA_HOST := 127.0.0.1:1
 SCENARIO ?= aws-spot-split
 SEEDS ?= 10000
 FIRST_SEED ?= 1
+# By default the largest clusters are left out.
+BENCH ?= ././nodes=(500|1500)$$
+COUNT ?= 1
+AUTOSCALER ?= bin/cluster-autoscaler
+SCALE ?= 1
 GOLANGCI_LINT_VERSION := v2.15.0
 HELM_VERSION := v4.3.3
 
@@ -45,12 +50,12 @@ HELM_TO_BUILD := $(filter $(PINNED_HELM),$(HELM))
 override HELM := $(if $(findstring /,$(HELM)),$(abspath $(HELM)),$(HELM))
 export HELM
 
-.PHONY: help build install image tools demo test race soak lint generate clean
+.PHONY: help build install image tools demo test race soak bench bench-e2e lint generate clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
 help: ## List these commands
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/cluster-autoscaler
 	@echo "Building bin/cluster-autoscaler (about 7 minutes the first time on 2 cores, then seconds)"
@@ -84,6 +89,13 @@ race: ## Run the in-process tests under the race detector; needs a C compiler
 
 soak: ## Run the fault simulation for SEEDS=10000 seeds from FIRST_SEED=1, and a fifth as many on AWS
 	GOGC=400 go test -v -count=1 -timeout=0 -run=TestRulesHoldUnderFaults ./cluster-autoscaler/test/soak -seeds=$(SEEDS) -first-seed=$(FIRST_SEED)
+
+bench: ## Measure the planners and the loop, for benchstat; BENCH=pattern (. for every size), COUNT=runs
+	@go test -run='^$$' -bench='$(BENCH)' -benchmem -count=$(COUNT) -timeout=0 ./cluster-autoscaler/test/bench
+
+bench-e2e: $(if $(filter bin/cluster-autoscaler,$(AUTOSCALER)),build) $(CONTROL_PLANE) ## Measure AUTOSCALER=path on a real control plane; FLAGS=its flags, CASES=names, SCALE=0.1 for a tenth
+	@go build -o bin/stress ./cluster-autoscaler/cmd/stress
+	@exec bin/stress --autoscaler="$(AUTOSCALER)" --cases="$(CASES)" --scale=$(SCALE) -- $(FLAGS)
 
 lint: $(LINTER) ## Run go vet and golangci-lint
 	go vet $(PACKAGES)

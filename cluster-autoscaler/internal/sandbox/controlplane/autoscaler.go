@@ -112,7 +112,7 @@ func (p *Plane) StartReplica(ctx context.Context, cloud emulator.Emulated, flags
 		return nil, err
 	}
 	// These come last, so that no scenario can point the autoscaler elsewhere.
-	r.process, err = startProcess(p.dir, filepath.Join(p.bin, "cluster-autoscaler"), env, slices.Concat(flags, cloudFlags, []string{
+	r.process, err = startProcess(p.dir, p.program, env, slices.Concat(flags, cloudFlags, []string{
 		"--kubeconfig=" + p.AutoscalerKubeconfig(), "--address=" + r.address,
 	})...)
 	return r, err

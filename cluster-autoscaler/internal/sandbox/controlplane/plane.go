@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -40,6 +41,8 @@ type Plane struct {
 	components  []*process
 	logs        []*os.File
 
+	// program is the autoscaler's binary.
+	program      string
 	autoscaler   *process
 	address      string
 	stopCloud    func()
@@ -54,7 +57,7 @@ func Start(ctx context.Context, bin, dir string) (*Plane, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plane{bin: bin, dir: dir}
+	p := &Plane{bin: bin, dir: dir, program: filepath.Join(bin, "cluster-autoscaler")}
 	if err := p.start(ctx); err != nil {
 		return nil, errors.Join(err, p.Stop())
 	}
@@ -126,7 +129,10 @@ func (p *Plane) startAPI(etcdPath, serverPath string) error {
 	if err != nil {
 		return fmt.Errorf("starting the API server: %w", err)
 	}
-	if p.client, err = kubernetes.NewForConfig(config); err != nil {
+	// Large clusters are filled much sooner than with JSON.
+	fast := rest.CopyConfig(config)
+	fast.ContentType = runtime.ContentTypeProtobuf
+	if p.client, err = kubernetes.NewForConfig(fast); err != nil {
 		return err
 	}
 	if p.objects, err = client.New(config, client.Options{}); err != nil {

@@ -1,0 +1,24 @@
+package e2e
+
+import (
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"ladder.local/cluster-autoscaler/internal/sandbox/stress"
+)
+
+func TestStressRig(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs the real control plane")
+	}
+	t.Parallel()
+	onePool := stress.Cases(0.01)[0]
+	result, err := onePool.Run(t.Context(), stress.Settings{Bin: bin, Dir: t.TempDir(), Autoscaler: filepath.Join(bin, "cluster-autoscaler"), Limit: 4 * time.Minute})
+	require.NoError(t, err)
+	require.True(t, result.Served)
+	require.Equal(t, 13, result.Nodes)
+	require.Positive(t, result.CPU)
+}
