@@ -24,6 +24,9 @@ const (
 // cleanup is how taking back a group's condemned capacity is going.
 type cleanup struct {
 	running bool
+	// withdrawing is the unfilled target that the running attempt may take, and
+	// targetBefore the target when it began.
+	withdrawing, targetBefore int
 	// tries counts the attempts that have not made the capacity go away.
 	tries   int
 	retryAt time.Time
@@ -34,6 +37,18 @@ type cleanup struct {
 // launched only once it can no longer arrive on top.
 func (t *Tracker) takeBack(ctx context.Context, member *nodegroup.Member, g *group, victims []cloud.Instance, now time.Time) {
 	unfilled := g.condemnedGaps()
+	if g.running {
+		// A withdrawal can still be undone, so the room that it shows is not free yet.
+		held := max(0, min(g.withdrawing-unfilled, g.targetBefore-member.Read.Target))
+		offering := member.Offering(g.lastOffering)
+		member.Size += held
+		offering.Unfilled += held
+		if g.tries < quickTries {
+			offering.Upcoming += held
+		} else {
+			offering.Doubtful += held
+		}
+	}
 	if len(victims)+unfilled == 0 {
 		g.tries = 0
 		return
@@ -59,7 +74,7 @@ func (t *Tracker) takeBack(ctx context.Context, member *nodegroup.Member, g *gro
 	if !possible || g.running || now.Before(g.retryAt) {
 		return
 	}
-	g.running, g.baseGaps = true, unfilled
+	g.running, g.baseGaps, g.withdrawing, g.targetBefore = true, unfilled, unfilled, member.Read.Target
 	t.inBackground(ctx, g, member.ID, func(ctx context.Context) func() {
 		withdrawn, postponed := t.run(ctx, job)
 		return func() {

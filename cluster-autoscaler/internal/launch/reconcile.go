@@ -109,6 +109,7 @@ func (t *Tracker) followGaps(fleet *nodegroup.Fleet, member *nodegroup.Member, g
 		g.gaps = append(g.gaps, gap{since: now})
 	}
 	offering, overdue, cause := member.Offering(g.lastOffering), 0, member.Read.Failure
+	offering.Unfilled = unfilled
 	for i, unit := range g.gaps {
 		switch age := now.Sub(unit.since); {
 		case unit.condemned:

@@ -385,3 +385,18 @@ func TestTheMinimum(t *testing.T) {
 		}
 	})
 }
+
+func TestAWithdrawalFreesNoRoomWhileItCanBeUndone(t *testing.T) {
+	run(t, "slow check", launch.Settings{}, func(t *testing.T, r *rig) {
+		checked := make(chan struct{})
+		r.onWithdraw = func() { <-checked }
+		r.pool.Target, r.pool.Failure = 2, stockOut
+		r.after(0)
+		during := r.after(time.Second)
+		require.Zero(t, r.pool.Target)
+		assert.Equal(t, []int{2, 2, 2}, []int{during.Member.Size, during.Upcoming, during.Unfilled})
+		close(checked)
+		done := r.after(time.Second)
+		assert.Equal(t, []int{0, 0, 0}, []int{done.Member.Size, done.Upcoming, done.Unfilled})
+	})
+}

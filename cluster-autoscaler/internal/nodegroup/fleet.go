@@ -140,6 +140,9 @@ type Offering struct {
 	// Doubtful counts failed and overdue capacity that is not withdrawn yet. No
 	// pod counts on it, but every limit does.
 	Doubtful int
+	// Unfilled is the part of Upcoming and Doubtful that has no instance yet, so
+	// that the cloud may still give it another of the member's machine types.
+	Unfilled int
 	// Backoff describes the last failure, if there was one.
 	Backoff Backoff
 }

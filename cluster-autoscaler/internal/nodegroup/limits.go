@@ -60,6 +60,17 @@ func (t *Totals) Include(other Totals, n int) {
 	}
 }
 
+// Raise lifts each total to the other's, where that is higher.
+func (t *Totals) Raise(other Totals) {
+	t.MilliCPU, t.Memory = max(t.MilliCPU, other.MilliCPU), max(t.Memory, other.Memory)
+	for kind, gpus := range other.GPUs {
+		if t.GPUs == nil {
+			t.GPUs = map[string]int64{}
+		}
+		t.GPUs[kind] = max(t.GPUs[kind], gpus)
+	}
+}
+
 // Promised is the node as it will be: its template while its GPUs are missing.
 func (n *Node) Promised() *v1.Node {
 	if n.MissingGPU && n.Offering != nil && n.Offering.Template != nil {

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"ladder.local/cluster-autoscaler/internal/cloud"
-	"ladder.local/cluster-autoscaler/internal/cluster"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 )
 
@@ -24,7 +23,7 @@ type budget struct {
 	groupCPU map[*nodegroup.Group]int64
 	// unsized has the groups with nodes on their way and no template to size them by.
 	unsized map[*nodegroup.Group]bool
-	weights map[*nodegroup.Offering]*weight
+	weights map[*nodegroup.Offering]*nodegroup.Totals
 
 	// planned is by offer index, and plannedTotal its sum.
 	planned      []int
@@ -37,10 +36,11 @@ func newBudget(fleet *nodegroup.Fleet, settings Settings) *budget {
 		maxProvisioned: fleet.MaxProvisioned, maxCreated: settings.MaxCreated,
 		nodes: len(fleet.Nodes), totals: fleet.Totals(), planned: make([]int, len(fleet.Offerings)),
 		members: map[*nodegroup.Member]int{}, groups: map[*nodegroup.Group]int{}, groupCPU: map[*nodegroup.Group]int64{},
-		unsized: map[*nodegroup.Group]bool{}, weights: map[*nodegroup.Offering]*weight{},
+		unsized: map[*nodegroup.Group]bool{}, weights: map[*nodegroup.Offering]*nodegroup.Totals{},
 	}
 	for _, o := range fleet.Offerings {
 		b.use(o, o.Upcoming+o.Doubtful)
+		b.allowForLargest(o)
 		// Doubtful capacity may stay for good, so waiting for it could never end.
 		if o.Template == nil && o.Upcoming > 0 {
 			b.unsized[o.Group()] = true
@@ -72,25 +72,41 @@ func (b *budget) use(o *nodegroup.Offering, n int) {
 	b.members[o.Member] += n
 	b.countProvisioned(o.Member, 1)
 	b.groups[o.Group()] += n
-	b.groupCPU[o.Group()] += int64(n) * o.MilliCPU
-	if o.Template != nil {
-		b.totals.Include(b.weightOf(o).Totals, n)
+	b.weigh(o.Group(), b.weightOf(o), n)
+}
+
+func (b *budget) weigh(group *nodegroup.Group, w *nodegroup.Totals, n int) {
+	b.groupCPU[group] += int64(n) * w.MilliCPU
+	b.totals.Include(*w, n)
+}
+
+// allowForLargest counts unfilled target as the largest machine that may fill it.
+func (b *budget) allowForLargest(o *nodegroup.Offering) {
+	if o.Unfilled == 0 {
+		return
 	}
+	var largest nodegroup.Totals
+	for _, sibling := range o.Member.Offerings {
+		largest.Raise(*b.weightOf(sibling))
+	}
+	b.weigh(o.Group(), b.weightOf(o), -o.Unfilled)
+	b.weigh(o.Group(), &largest, o.Unfilled)
 }
 
-// weight is what one node counts for.
-type weight struct {
-	nodegroup.Totals
-	gpuType string
-	gpus    int64
-}
-
-func (b *budget) weightOf(o *nodegroup.Offering) *weight {
+// weightOf is what a new node counts for. Where the cloud picks the machine
+// type, that is the most that it may have.
+func (b *budget) weightOf(o *nodegroup.Offering) *nodegroup.Totals {
 	w := b.weights[o]
 	if w == nil {
-		w = &weight{gpuType: o.Template.Labels[b.gpuLabel]}
-		_, w.gpus = cluster.GPUs(o.Template.Status.Capacity)
-		w.Add(o.Template.Node, b.gpuLabel, 1)
+		w = &nodegroup.Totals{}
+		if o.Template != nil {
+			w.Add(o.Template.Node, b.gpuLabel, 1)
+		}
+		for _, variant := range o.Variants {
+			var one nodegroup.Totals
+			one.Add(variant, b.gpuLabel, 1)
+			w.Raise(one)
+		}
 		b.weights[o] = w
 	}
 	return w
@@ -133,8 +149,12 @@ func (b *budget) refusal(o *offer) Cause {
 	}
 	n, group := b.step(o), o.Group()
 	weight := b.weightOf(o.Offering)
-	gpuType, gpus := weight.gpuType, weight.gpus
-	gpuLimit, gpusLimited := b.limits.GPUs[gpuType]
+	gpusLimited, tooManyGPUs := false, false
+	for kind, gpus := range weight.GPUs {
+		if limit, limited := b.limits.GPUs[kind]; limited {
+			gpusLimited, tooManyGPUs = true, tooManyGPUs || b.totals.GPUs[kind]+int64(n)*gpus > limit.Max
+		}
+	}
 	switch times := int64(n); {
 	case o.Member.Origin != cloud.Supplied && b.provisioned+n > b.maxProvisioned:
 		return ProvisionedFull
@@ -142,19 +162,19 @@ func (b *budget) refusal(o *offer) Cause {
 		return TooManyGroups
 	case b.members[o.Member]+n > o.Member.Max, b.groups[group]+n > group.Max:
 		return GroupFull
-	case group.MaxMilliCPU > 0 && b.groupCPU[group]+times*o.MilliCPU > group.MaxMilliCPU:
+	case group.MaxMilliCPU > 0 && b.groupCPU[group]+times*weight.MilliCPU > group.MaxMilliCPU:
 		return GroupCPUFull
 	case b.limits.MaxNodes > 0 && b.nodes >= b.limits.MaxNodes:
 		return ClusterFull
 	case b.limits.MaxNodes > 0 && b.nodes+n > b.limits.MaxNodes:
 		return AtomicTooBig
-	case b.totals.MilliCPU+times*o.MilliCPU > b.limits.MilliCPU.Max:
+	case b.totals.MilliCPU+times*weight.MilliCPU > b.limits.MilliCPU.Max:
 		return TooManyCores
-	case b.totals.Memory+times*o.Memory > b.limits.Memory.Max:
+	case b.totals.Memory+times*weight.Memory > b.limits.Memory.Max:
 		return TooMuchRAM
-	case gpusLimited && gpus > 0 && b.totals.GPUs[gpuType]+times*gpus > gpuLimit.Max:
+	case tooManyGPUs:
 		return TooManyGPUs
-	case len(b.unsized) > 0 && (b.limits.BoundsSize() || gpusLimited && gpus > 0), b.unsized[group] && group.MaxMilliCPU > 0:
+	case len(b.unsized) > 0 && (b.limits.BoundsSize() || gpusLimited), b.unsized[group] && group.MaxMilliCPU > 0:
 		return Unsized
 	case b.maxPerPlan > 0 && b.plannedTotal > 0 && b.plannedTotal+n > b.maxPerPlan:
 		return planFull

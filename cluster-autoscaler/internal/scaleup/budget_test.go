@@ -40,3 +40,31 @@ func TestNodesOfUnknownSizeHoldGrowthUnderResourceLimits(t *testing.T) {
 		})
 	}
 }
+
+func TestAMachineThatTheCloudPicksCountsAsTheLargest(t *testing.T) {
+	machine := func(cores string) *v1.Node {
+		return &v1.Node{Status: v1.NodeStatus{Capacity: v1.ResourceList{v1.ResourceCPU: resource.MustParse(cores)}}}
+	}
+	for name, test := range map[string]struct {
+		change func(small *nodegroup.Offering)
+		want   Cause
+	}{
+		"an instance of a known type": {func(o *nodegroup.Offering) { o.Upcoming = 1 }, ""},
+		"unfilled target":             {func(o *nodegroup.Offering) { o.Upcoming, o.Unfilled = 1, 1 }, TooManyCores},
+		"a blend": {func(o *nodegroup.Offering) {
+			o.Upcoming, o.Variants = 1, []*v1.Node{machine("4"), machine("8")}
+		}, TooManyCores},
+	} {
+		t.Run(name, func(t *testing.T) {
+			member := &nodegroup.Member{Group: &nodegroup.Group{Max: 10}, Max: 10}
+			for _, cores := range []string{"4", "8"} {
+				member.Offerings = append(member.Offerings, &nodegroup.Offering{Member: member, Template: &cluster.Node{Node: machine(cores)}})
+			}
+			small := member.Offerings[0]
+			test.change(small)
+			limits := nodegroup.Limits{MilliCPU: nodegroup.Range{Max: 10000}}
+
+			assert.Equal(t, test.want, newBudget(&nodegroup.Fleet{Offerings: member.Offerings}, Settings{Limits: limits}).refusal(&offer{Offering: small}))
+		})
+	}
+}
