@@ -13,8 +13,6 @@ export GCE_METADATA_HOST := 127.0.0.1:1
 SCENARIO ?= aws-spot-split
 SEEDS ?= 10000
 FIRST_SEED ?= 1
-# By default the largest clusters are left out.
-BENCH ?= ././nodes=(500|1500)$$
 COUNT ?= 1
 AUTOSCALER ?= bin/cluster-autoscaler
 SCALE ?= 1
@@ -91,7 +89,7 @@ soak: ## Run the fault simulation for SEEDS=10000 seeds from FIRST_SEED=1, and a
 	GOGC=400 go test -v -count=1 -timeout=0 -run=TestRulesHoldUnderFaults ./cluster-autoscaler/test/soak -seeds=$(SEEDS) -first-seed=$(FIRST_SEED)
 
 bench: ## Measure the planners and the loop, for benchstat; BENCH=pattern (. for every size), COUNT=runs
-	@go test -run='^$$' -bench='$(BENCH)' -benchmem -count=$(COUNT) -timeout=0 ./cluster-autoscaler/test/bench
+	@go test -run='^$$' $(if $(BENCH),-bench='$(BENCH)',-bench=. -skip='././nodes=1?5000') -benchmem -count=$(COUNT) -timeout=0 ./cluster-autoscaler/test/bench
 
 bench-e2e: $(if $(filter bin/cluster-autoscaler,$(AUTOSCALER)),build) $(CONTROL_PLANE) ## Measure AUTOSCALER=path on a real control plane; FLAGS=its flags, CASES=names, SCALE=0.1 for a tenth
 	@go build -o bin/stress ./cluster-autoscaler/cmd/stress

@@ -99,7 +99,10 @@ func startRig(tb testing.TB, world *testkit.World) *rig {
 	r.serve()
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	config := cli.NewConfig(flags)
-	require.NoError(tb, flags.Parse([]string{"--cloud-provider=externalgrpc", "--cloud-config=unused", "--leader-elect=false", "--scan-interval=1ms", "--max-nodes-per-scaleup=100000"}))
+	require.NoError(tb, flags.Parse([]string{
+		"--cloud-provider=externalgrpc", "--cloud-config=unused", "--leader-elect=false", "--scan-interval=1ms",
+		"--max-nodes-per-scaleup=100000", "--cores-total=0:10000000",
+	}))
 	ctx := logr.NewContext(tb.Context(), logr.Discard())
 	autoscaler, err := config.Build(ctx, r.clock)
 	require.NoError(tb, err)
