@@ -12,6 +12,12 @@ image:
 # Ladder. Plan and explain, with read-only rights, as a second release beside the running autoscaler.
 dryRun: false
 
+# Ladder. Run only the expander server, as a second release beside upstream's autoscaler.
+# It takes nodeGroupsConfig, and serve-expander's flags in extraArgs.
+expanderServer:
+  enabled: false
+  tlsSecret: ""  # a Secret with tls.crt and tls.key, for the Service's name
+
 ## Cloud and groups
 
 cloudProvider: aws  # aws, gce or externalgrpc

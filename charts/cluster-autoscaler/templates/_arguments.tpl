@@ -1,6 +1,21 @@
 {{/* The flags, as a JSON list. The last value of a flag wins, so extraArgs overrides the chart's own. */}}
 {{- define "ladder.arguments" -}}
 {{- $v := .Values }}
+{{- $args := include (include "ladder.servesExpander" . | empty | ternary "ladder.autoscalerArguments" "ladder.expanderArguments") . | fromJsonArray }}
+{{- range $key, $given := $v.extraArgs }}
+  {{- $flag := print "--" (splitList "_" $key | first) }}
+  {{- range $value := kindIs "slice" $given | ternary $given (list $given) }}
+    {{- $args = append $args (kindIs "invalid" $value | ternary $flag (print $flag "=" (include "ladder.text" $value))) }}
+  {{- end }}
+{{- end }}
+{{- range $v.customArgs }}{{ $args = append $args (include "ladder.text" .) }}{{ end }}
+{{- /* Last, so that nothing turns it off. */}}
+{{- if $v.dryRun }}{{ $args = append $args "--dry-run" }}{{ end }}
+{{- toJson $args }}
+{{- end }}
+
+{{- define "ladder.autoscalerArguments" -}}
+{{- $v := .Values }}
 {{- $args := list (print "--cloud-provider=" $v.cloudProvider) (print "--namespace=" .Release.Namespace) }}
 {{- range $v.autoscalingGroups }}
   {{- $args = append $args (printf "--nodes=%s:%s:%s" (include "ladder.text" .minSize) (include "ladder.text" .maxSize) (include "ladder.text" .name)) }}
@@ -28,16 +43,15 @@
 {{- if or ($v.alerts).enabled ($v.dashboard).enabled }}
   {{- $args = append $args "--emit-per-nodegroup-metrics=true" }}
 {{- end }}
-
-{{- range $key, $given := $v.extraArgs }}
-  {{- $flag := print "--" (splitList "_" $key | first) }}
-  {{- range $value := kindIs "slice" $given | ternary $given (list $given) }}
-    {{- $args = append $args (kindIs "invalid" $value | ternary $flag (print $flag "=" (include "ladder.text" $value))) }}
-  {{- end }}
+{{- toJson $args }}
 {{- end }}
-{{- range $v.customArgs }}{{ $args = append $args (include "ladder.text" .) }}{{ end }}
-{{- /* Last, so that nothing turns it off. */}}
-{{- if $v.dryRun }}{{ $args = append $args "--dry-run" }}{{ end }}
+
+{{- define "ladder.expanderArguments" -}}
+{{- $v := .Values }}
+{{- $args := list "serve-expander" "--tls-cert-file=/etc/ladder-tls/tls.crt" "--tls-private-key-file=/etc/ladder-tls/tls.key" }}
+{{- if $v.nodeGroupsConfig }}
+  {{- $args = append $args "--node-groups-config=/etc/ladder/node-groups.yaml" }}
+{{- end }}
 {{- toJson $args }}
 {{- end }}
 

@@ -3,8 +3,12 @@ Names and labels. An upgrade in place needs upstream's results. Values may hold 
 include the cluster-autoscaler.* definitions, so those keep upstream's names too.
 */}}
 
+{{/* Not empty if this release is the expander server, and no autoscaler. */}}
+{{- define "ladder.servesExpander" }}{{ if (.Values.expanderServer).enabled }}yes{{ end }}{{ end }}
+
 {{- define "ladder.baseName" -}}
-{{ .Values.nameOverride | default (print .Values.cloudProvider "-" .Chart.Name) }}
+{{- $usual := include "ladder.servesExpander" . | empty | ternary (print .Values.cloudProvider "-" .Chart.Name) "ladder-expander" }}
+{{- .Values.nameOverride | default $usual }}
 {{- end }}
 
 {{- define "ladder.short" }}{{ trunc 63 . | trimSuffix "-" }}{{ end }}

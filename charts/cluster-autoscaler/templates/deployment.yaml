@@ -7,6 +7,11 @@
   {{- $volumes = append $volumes (dict "name" "ladder-node-groups" "configMap" (dict "name" (print $fullname "-node-groups"))) }}
   {{- $mounts = append $mounts (dict "name" "ladder-node-groups" "mountPath" "/etc/ladder" "readOnly" true) }}
 {{- end }}
+{{- $expander := include "ladder.servesExpander" . }}
+{{- if $expander }}
+  {{- $volumes = append $volumes (dict "name" "ladder-tls" "secret" (dict "secretName" (include "ladder.text" $v.expanderServer.tlsSecret))) }}
+  {{- $mounts = append $mounts (dict "name" "ladder-tls" "mountPath" "/etc/ladder-tls" "readOnly" true) }}
+{{- end }}
 {{- range $name, $secret := $v.extraVolumeSecrets }}
   {{- $source := merge (dict "secretName" ($secret.name | default $fullname)) (pick $secret "items") }}
   {{- $volumes = append $volumes (dict "name" $name "secret" $source) }}
@@ -40,7 +45,11 @@ spec:
       annotations: {{- include "ladder.textMap" (list .) | nindent 8 }}
       {{- end }}
     spec:
+      {{- if $expander }}
+      automountServiceAccountToken: false
+      {{- else }}
       serviceAccountName: {{ include "cluster-autoscaler.serviceAccountName" . | quote }}
+      {{- end }}
       {{- /* A trial must not preempt anything. */}}
       {{- if and $v.priorityClassName (not $v.dryRun) }}
       priorityClassName: {{ quote $v.priorityClassName }}
@@ -55,7 +64,13 @@ spec:
       - name: {{ include "cluster-autoscaler.name" . | quote }}
         image: {{ print $v.image.repository ":" (include "ladder.tag" .) | quote }}
         command: {{- prepend (include "ladder.arguments" . | fromJsonArray) "./cluster-autoscaler" | toYaml | nindent 8 }}
+        {{- if $expander }}
+        ports: [{containerPort: 8085}, {containerPort: 7000}]
+        readinessProbe:
+          httpGet: {path: /health-check, port: 8085}
+        {{- else }}
         ports: [{containerPort: 8085}]
+        {{- end }}
         livenessProbe:
           httpGet: {path: /health-check, port: 8085}
         {{- include "ladder.environment" . | trim | nindent 8 }}

@@ -1,5 +1,5 @@
 {{- $rbac := .Values.rbac }}
-{{- if $rbac.create }}
+{{- if and $rbac.create (not (include "ladder.servesExpander" .)) }}
 {{- $account := include "cluster-autoscaler.serviceAccountName" . }}
 {{- $annotations := include "ladder.expandedMap" (list . $rbac.annotations) | fromYaml }}
 {{- range $kind := $rbac.clusterScoped | ternary (list "ClusterRole" "Role") (list "Role") }}

@@ -6,7 +6,11 @@ kind: Service
 {{ include "ladder.metadata" (dict "root" . "labels" $service.labels "annotations" (and (not .Values.dryRun) $service.annotations)) }}
 spec:
   selector: {{- include "ladder.selector" (list . $service.selector dict) | nindent 4 }}
-  ports: [{name: {{ quote $service.portName }}, protocol: TCP, port: {{ int $service.servicePort }}, targetPort: 8085}]
+  ports:
+  - {name: {{ quote $service.portName }}, protocol: TCP, port: {{ int $service.servicePort }}, targetPort: 8085}
+  {{- if include "ladder.servesExpander" . }}
+  - {name: expander, protocol: TCP, port: 7000, targetPort: 7000}
+  {{- end }}
   {{- if not .Values.dryRun }}
   {{- include "ladder.given" (pick $service "type" "clusterIP" "externalIPs" "loadBalancerIP" "loadBalancerSourceRanges") | trim | nindent 2 }}
   {{- end }}

@@ -105,17 +105,26 @@ func (c *Config) serve(ctx context.Context) error {
 		return err
 	}
 	klog.FromContext(ctx).Info("Starting Ladder", "version", buildVersion(), "provider", c.provider)
+	server, err := c.serveHTTP(ctx, autoscaler.Handler())
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	return autoscaler.Run(ctx, clients, provider)
+}
+
+// serveHTTP serves at --address in the background.
+func (c *Config) serveHTTP(ctx context.Context, handler http.Handler) (*http.Server, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.address)
 	if err != nil {
-		return fmt.Errorf("--address: %w", err)
+		return nil, fmt.Errorf("--address: %w", err)
 	}
-	server := &http.Server{Handler: autoscaler.Handler(), ReadHeaderTimeout: 10 * time.Second}
-	defer server.Close()
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
 	go func() {
 		// The liveness probe restarts a process whose server has gone.
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			klog.FromContext(ctx).Error(err, "The HTTP server stopped")
 		}
 	}()
-	return autoscaler.Run(ctx, clients, provider)
+	return server, nil
 }

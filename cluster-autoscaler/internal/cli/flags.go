@@ -65,14 +65,19 @@ type Config struct {
 	oldLease       string
 }
 
-// NewConfig returns the defaults, and adds the flags that change them to set.
-func NewConfig(set *pflag.FlagSet) *Config {
+// newBareConfig has no flags yet.
+func newBareConfig(set *pflag.FlagSet) *Config {
 	set.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 	})
 	// The help lists the topics in this order.
 	set.SortFlags = false
-	c := &Config{flags: flagSet{set}}
+	return &Config{flags: flagSet{set}}
+}
+
+// NewConfig returns the defaults, and adds the flags that change them to set.
+func NewConfig(set *pflag.FlagSet) *Config {
+	c := newBareConfig(set)
 	c.flags.under("Cloud provider", c.providerFlags)
 	c.flags.under("Node groups and readiness", c.fleetFlags)
 	c.flags.under("Scale-up", c.scaleUpFlags)

@@ -8,7 +8,9 @@ import (
 	"github.com/spf13/pflag"
 )
 
-func subcommands() []*cobra.Command { return []*cobra.Command{newExplainCommand(), newPlanCommand()} }
+func subcommands() []*cobra.Command {
+	return []*cobra.Command{newExplainCommand(), newPlanCommand(), newServeExpanderCommand()}
+}
 
 // outputFlag adds -o, which sets json or clears it.
 func outputFlag(flags *pflag.FlagSet, json *bool) {

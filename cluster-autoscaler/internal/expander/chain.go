@@ -110,6 +110,14 @@ func (c *Chain) Has(name Name) bool { return slices.Contains(c.names, name) }
 
 // Choose returns the best option, or nil if the chain keeps none.
 func (c *Chain) Choose(ctx context.Context, d *Decision, options []*Option) *Option {
+	if options = c.Narrow(ctx, d, options); len(options) == 0 {
+		return nil
+	}
+	return breakTie(options)
+}
+
+// Narrow returns the options that every expander keeps.
+func (c *Chain) Narrow(ctx context.Context, d *Decision, options []*Option) []*Option {
 	options = slices.DeleteFunc(slices.Clone(options), func(o *Option) bool { return o.Nodes() == 0 })
 	for i, step := range c.steps {
 		// The first expander sees even a lone option, so that it can veto it.
@@ -124,10 +132,7 @@ func (c *Chain) Choose(ctx context.Context, d *Decision, options []*Option) *Opt
 			o.DroppedBy = ""
 		}
 	}
-	if len(options) == 0 {
-		return nil
-	}
-	return breakTie(options)
+	return options
 }
 
 // Prefers reports whether the chain ranks a above b whatever the pods are: by

@@ -38,6 +38,19 @@ func OpenGroupsFile(path string) (*GroupsFile, error) {
 // File is the last good version, or nil.
 func (g *GroupsFile) File() *nodegroup.File { return g.current }
 
+// Refresh takes in a good new version, for a caller that has no fleet to hold it against.
+func (g *GroupsFile) Refresh() (changed bool, err error) {
+	if g.path == "" {
+		return false, nil
+	}
+	text, file, err := g.read()
+	if err != nil || file == g.current {
+		return false, err
+	}
+	g.text, g.current = text, file
+	return true, nil
+}
+
 func (g *GroupsFile) read() ([]byte, *nodegroup.File, error) {
 	text, err := userfile.Read(g.path)
 	if err != nil || g.current != nil && bytes.Equal(text, g.text) {

@@ -36,7 +36,7 @@ func TestTheChartsAccountScalesUpAndDown(t *testing.T) {
 	s, err := scenario.Load("../chart/testdata/scenario.yaml")
 	require.NoError(t, err)
 
-	requests := playAsPod(t, plane, dir, s, installChart(t, plane, "live"))
+	requests := playAsPod(t, plane, dir, s, installChart(t, plane, "live", chartValues))
 	assert.Subset(t, sets.List(requests), []string{"update leases", "update nodes", "create pods/eviction", "create events", "delete configmaps"})
 }
 
@@ -49,8 +49,8 @@ func TestTheChartsDryRunOnlyReads(t *testing.T) {
 		Pending: 2, Launched: new(0), Stays: new(2 * time.Second), Metrics: []string{`planned_nodes_count{direction="up"} 2`},
 	}
 
-	installChart(t, plane, "live", "--set=fullnameOverride=autoscaler")
-	requests := playAsPod(t, plane, dir, s, installChart(t, plane, "trial", "--set=fullnameOverride=autoscaler,dryRun=true"))
+	installChart(t, plane, "live", chartValues, "--set=fullnameOverride=autoscaler")
+	requests := playAsPod(t, plane, dir, s, installChart(t, plane, "trial", chartValues, "--set=fullnameOverride=autoscaler,dryRun=true"))
 	assert.Contains(t, sets.List(requests), "watch pods")
 	for request := range requests {
 		assert.Regexp(t, "^(get|list|watch) ", request)
@@ -63,7 +63,7 @@ func installChart(t *testing.T, plane *controlplane.Plane, release string, args 
 	require.NoError(t, plane.Apply(ctx, &v1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Name: chartNamespace, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
 	}}))
-	_, err := chart.Helm(t, append([]string{"install", release, chart.Dir, chartValues, "--namespace=" + chartNamespace, "--kubeconfig=" + plane.Kubeconfig()}, args...)...)
+	_, err := chart.Helm(t, append([]string{"install", release, chart.Dir, "--namespace=" + chartNamespace, "--kubeconfig=" + plane.Kubeconfig()}, args...)...)
 	require.NoError(t, err)
 	deployments, err := client.AppsV1().Deployments(chartNamespace).List(ctx, metav1.ListOptions{LabelSelector: "app.kubernetes.io/instance=" + release})
 	require.NoError(t, err)

@@ -30,7 +30,9 @@ type Choice struct {
 	Nodes       int32                  `protobuf:"varint,2,opt,name=nodes,proto3" json:"nodes,omitempty"`
 	Description string                 `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
 	// Each a Pod in its protobuf encoding.
-	Pods          [][]byte `protobuf:"bytes,5,rep,name=pods,proto3" json:"pods,omitempty"`
+	Pods [][]byte `protobuf:"bytes,5,rep,name=pods,proto3" json:"pods,omitempty"`
+	// Where older clients put the pods.
+	OlderPods     [][]byte `protobuf:"bytes,4,rep,name=older_pods,json=olderPods,proto3" json:"older_pods,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -93,13 +95,22 @@ func (x *Choice) GetPods() [][]byte {
 	return nil
 }
 
+func (x *Choice) GetOlderPods() [][]byte {
+	if x != nil {
+		return x.OlderPods
+	}
+	return nil
+}
+
 type Question struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Choices []*Choice              `protobuf:"bytes,1,rep,name=choices,proto3" json:"choices,omitempty"`
 	// By group, its template Node in protobuf encoding.
-	Templates     map[string][]byte `protobuf:"bytes,3,rep,name=templates,proto3" json:"templates,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Templates map[string][]byte `protobuf:"bytes,3,rep,name=templates,proto3" json:"templates,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Where older clients put the templates.
+	OlderTemplates map[string][]byte `protobuf:"bytes,2,rep,name=older_templates,json=olderTemplates,proto3" json:"older_templates,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Question) Reset() {
@@ -142,6 +153,13 @@ func (x *Question) GetChoices() []*Choice {
 func (x *Question) GetTemplates() map[string][]byte {
 	if x != nil {
 		return x.Templates
+	}
+	return nil
+}
+
+func (x *Question) GetOlderTemplates() map[string][]byte {
+	if x != nil {
+		return x.OlderTemplates
 	}
 	return nil
 }
@@ -196,16 +214,22 @@ var File_internal_expander_expanderpb_expander_proto protoreflect.FileDescriptor
 const file_internal_expander_expanderpb_expander_proto_rawDesc = "" +
 	"\n" +
 	"+internal/expander/expanderpb/expander.proto\x12\n" +
-	"grpcplugin\"j\n" +
+	"grpcplugin\"\x89\x01\n" +
 	"\x06Choice\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x14\n" +
 	"\x05nodes\x18\x02 \x01(\x05R\x05nodes\x12 \n" +
 	"\vdescription\x18\x03 \x01(\tR\vdescription\x12\x12\n" +
-	"\x04pods\x18\x05 \x03(\fR\x04pods\"\xb9\x01\n" +
+	"\x04pods\x18\x05 \x03(\fR\x04pods\x12\x1d\n" +
+	"\n" +
+	"older_pods\x18\x04 \x03(\fR\tolderPods\"\xcf\x02\n" +
 	"\bQuestion\x12,\n" +
 	"\achoices\x18\x01 \x03(\v2\x12.grpcplugin.ChoiceR\achoices\x12A\n" +
-	"\ttemplates\x18\x03 \x03(\v2#.grpcplugin.Question.TemplatesEntryR\ttemplates\x1a<\n" +
+	"\ttemplates\x18\x03 \x03(\v2#.grpcplugin.Question.TemplatesEntryR\ttemplates\x12Q\n" +
+	"\x0folder_templates\x18\x02 \x03(\v2(.grpcplugin.Question.OlderTemplatesEntryR\x0eolderTemplates\x1a<\n" +
 	"\x0eTemplatesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1aA\n" +
+	"\x13OlderTemplatesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"6\n" +
 	"\x06Answer\x12,\n" +
@@ -225,24 +249,26 @@ func file_internal_expander_expanderpb_expander_proto_rawDescGZIP() []byte {
 	return file_internal_expander_expanderpb_expander_proto_rawDescData
 }
 
-var file_internal_expander_expanderpb_expander_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_internal_expander_expanderpb_expander_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_internal_expander_expanderpb_expander_proto_goTypes = []any{
 	(*Choice)(nil),   // 0: grpcplugin.Choice
 	(*Question)(nil), // 1: grpcplugin.Question
 	(*Answer)(nil),   // 2: grpcplugin.Answer
 	nil,              // 3: grpcplugin.Question.TemplatesEntry
+	nil,              // 4: grpcplugin.Question.OlderTemplatesEntry
 }
 var file_internal_expander_expanderpb_expander_proto_depIdxs = []int32{
 	0, // 0: grpcplugin.Question.choices:type_name -> grpcplugin.Choice
 	3, // 1: grpcplugin.Question.templates:type_name -> grpcplugin.Question.TemplatesEntry
-	0, // 2: grpcplugin.Answer.choices:type_name -> grpcplugin.Choice
-	1, // 3: grpcplugin.Expander.BestOptions:input_type -> grpcplugin.Question
-	2, // 4: grpcplugin.Expander.BestOptions:output_type -> grpcplugin.Answer
-	4, // [4:5] is the sub-list for method output_type
-	3, // [3:4] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	4, // 2: grpcplugin.Question.older_templates:type_name -> grpcplugin.Question.OlderTemplatesEntry
+	0, // 3: grpcplugin.Answer.choices:type_name -> grpcplugin.Choice
+	1, // 4: grpcplugin.Expander.BestOptions:input_type -> grpcplugin.Question
+	2, // 5: grpcplugin.Expander.BestOptions:output_type -> grpcplugin.Answer
+	5, // [5:6] is the sub-list for method output_type
+	4, // [4:5] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_internal_expander_expanderpb_expander_proto_init() }
@@ -256,7 +282,7 @@ func file_internal_expander_expanderpb_expander_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_expander_expanderpb_expander_proto_rawDesc), len(file_internal_expander_expanderpb_expander_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

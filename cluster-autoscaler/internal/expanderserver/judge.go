@@ -1,0 +1,140 @@
+package expanderserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"path"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
+	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/expander"
+	pb "ladder.local/cluster-autoscaler/internal/expander/expanderpb"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+)
+
+// judge returns the groups to keep, of which there is at least one.
+func (s *Server) judge(ctx context.Context, question *pb.Question) (groups []string, err error) {
+	defer func() {
+		// The objects come from outside, and no API server has validated them.
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("the request has values that cannot be compared: %v", fault)
+		}
+	}()
+	fleet, err := s.fleetOf(question, s.groupsFile())
+	if err != nil {
+		return nil, err
+	}
+	if len(fleet.Conflicts) > 0 {
+		return nil, fmt.Errorf("--node-groups-config: %s", strings.Join(fleet.Conflicts, "; "))
+	}
+	options, err := optionsOf(ctx, question, fleet)
+	if err != nil {
+		return nil, err
+	}
+	if options = onBestRungs(options); len(options) == 0 {
+		return nil, errors.New("no option has a machine type and capacity type that its node group lists")
+	}
+	decision := &expander.Decision{Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))}
+	for _, option := range s.settings.Chain.Narrow(ctx, decision, options) {
+		groups = append(groups, option.Lead().Member.ID)
+	}
+	if len(groups) == 0 {
+		return nil, errors.New("the expanders kept no option")
+	}
+	return groups, nil
+}
+
+// fleetOf has a cloud group for each choice.
+func (s *Server) fleetOf(question *pb.Question, file *nodegroup.File) (*nodegroup.Fleet, error) {
+	var state cloud.State
+	seen := map[string]bool{}
+	for _, choice := range question.GetChoices() {
+		id := choice.GetGroup()
+		if seen[id] {
+			continue
+		}
+		seen[id] = true
+		encoded, ok := question.GetTemplates()[id]
+		if !ok {
+			encoded, ok = question.GetOlderTemplates()[id]
+		}
+		if !ok {
+			return nil, fmt.Errorf("group %q has no template", id)
+		}
+		template := &v1.Node{}
+		if err := template.Unmarshal(encoded); err != nil {
+			return nil, fmt.Errorf("the template of group %q is not a Node: %w", id, err)
+		}
+		group := cloud.Group{ID: id, Offerings: []cloud.Offering{{ID: id, Template: template}}}
+		if strings.HasPrefix(id, "https://") {
+			// GCE knows a group by its URL, and the file may use the name.
+			group.Name = path.Base(id)
+		}
+		state.Groups = append(state.Groups, group)
+	}
+	empty := cluster.NewSnapshot(nil, nil, cluster.Objects{}, cluster.PodRules{})
+	return nodegroup.NewBuilder(nodegroup.Settings{SpotLabels: s.settings.SpotLabels}).Build(state, empty, file, s.clock.Now()), nil
+}
+
+func optionsOf(ctx context.Context, question *pb.Question, fleet *nodegroup.Fleet) ([]*expander.Option, error) {
+	type decoded struct {
+		pod              *v1.Pod
+		milliCPU, memory int64
+	}
+	// Every option repeats the pods that it serves.
+	pods, offerings := map[string]decoded{}, map[string]*nodegroup.Offering{}
+	for _, offering := range fleet.Offerings {
+		offerings[offering.ID] = offering
+	}
+	var options []*expander.Option
+	for _, choice := range question.GetChoices() {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if choice.GetNodes() < 1 {
+			return nil, fmt.Errorf("the option of group %q has no nodes", choice.GetGroup())
+		}
+		option := &expander.Option{Shares: []expander.Share{{Offering: offerings[choice.GetGroup()], Nodes: int(choice.GetNodes())}}}
+		listed := choice.GetPods()
+		if len(listed) == 0 {
+			listed = choice.GetOlderPods()
+		}
+		for _, encoded := range listed {
+			d, known := pods[string(encoded)]
+			if !known {
+				d.pod = &v1.Pod{}
+				if err := d.pod.Unmarshal(encoded); err != nil {
+					return nil, fmt.Errorf("the option of group %q has something that is not a Pod: %w", choice.GetGroup(), err)
+				}
+				requests := resourcehelper.PodRequests(d.pod, resourcehelper.PodResourcesOptions{})
+				d.milliCPU, d.memory = requests.Cpu().MilliValue(), requests.Memory().Value()
+				pods[string(encoded)] = d
+			}
+			option.Pods, option.MilliCPU, option.Memory = append(option.Pods, d.pod), option.MilliCPU+d.milliCPU, option.Memory+d.memory
+		}
+		options = append(options, option)
+	}
+	return options, nil
+}
+
+// onBestRungs keeps, of each node group, the options that come first in its
+// order. The client leaves out what is full or backed off, which makes the fallback.
+func onBestRungs(options []*expander.Option) []*expander.Option {
+	best := map[*nodegroup.Group]int{}
+	for _, option := range options {
+		offering := option.Lead()
+		if rank, known := best[offering.Group()]; !known || offering.Rank < rank {
+			best[offering.Group()] = offering.Rank
+		}
+	}
+	return slices.DeleteFunc(options, func(option *expander.Option) bool {
+		return !option.Lead().Ranked() || option.Lead().Rank != best[option.Lead().Group()]
+	})
+}
