@@ -78,7 +78,7 @@ revisionHistoryLimit: 10
 updateStrategy: {}
 deployment: {annotations: {}, selector: {}}
 # Request memory by the size of the cluster, at 30 pods a node:
-#   500 nodes: 256Mi    1,500: 512Mi    5,000: 1536Mi    15,000: 4Gi
+#   500 nodes: 256Mi    1,500: 512Mi    5,000: 1536Mi    15,000: 4Gi (extrapolated)
 # That is 80Mi for the program and twice the live heap of BenchmarkLoopBusy where every pod differs, rounded up.
 # Allow more with --debugging-snapshot-enabled, the grpc expander, or the price expander on externalgrpc,
 # which keep pods whole.
