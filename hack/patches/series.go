@@ -1,0 +1,131 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// blobID is git's full name for a file's content.
+type blobID string
+
+// absent is the id of a file that does not exist.
+const absent blobID = "0000000000000000000000000000000000000000"
+
+// A change is what one patch inserts into one file.
+type change struct {
+	path          string
+	before, after blobID
+	inserted      string
+}
+
+type patch struct {
+	name, text, message string
+	changes             []change
+}
+
+type series []patch
+
+var (
+	fileHeader = regexp.MustCompile(`^a/(\S+) b/\S+\n(?:new file mode 100644\n)?` +
+		`index ([0-9a-f]{40})\.\.([0-9a-f]{40})(?: 100644)?\n--- (?:a/\S+|/dev/null)\n\+\+\+ b/\S+\n`)
+	insertion = regexp.MustCompile(`^@@ -\d+,0 \+\d+(?:,(\d+))? @@\n((?:\+.*\n)+)`)
+)
+
+// readSeries reads the patches of dir in order, and holds them to the form.
+func readSeries(dir string) (series, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, fmt.Errorf("%w; run this from Ladder's top directory, or give -series", err)
+	}
+	var s series
+	latest := map[string]blobID{}
+	for _, entry := range entries {
+		name := entry.Name()
+		if filepath.Ext(name) != ".patch" {
+			continue
+		}
+		if number := fmt.Sprintf("%04d-", len(s)+1); !strings.HasPrefix(name, number) {
+			return nil, fmt.Errorf("found %s where %s*.patch should be; restore the whole series", name, number)
+		}
+		text, err := os.ReadFile(filepath.Join(dir, name))
+		if err != nil {
+			return nil, err
+		}
+		p, err := parsePatch(name, string(text))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w; restore it, or export it again as patches/README.md says", name, err)
+		}
+		for _, c := range p.changes {
+			if id, touched := latest[c.path]; touched && id != c.before {
+				return nil, fmt.Errorf("%s does not start from the %s that the earlier patches leave; export the series as a whole", name, c.path)
+			}
+			latest[c.path] = c.after
+		}
+		s = append(s, p)
+	}
+	if len(s) == 0 {
+		return nil, fmt.Errorf("%s has no .patch file; give Ladder's patches directory as -series", dir)
+	}
+	return s, nil
+}
+
+func parsePatch(name, text string) (patch, error) {
+	if strings.Contains(text, "\r\n") {
+		return patch{}, errors.New("its line endings were changed to CRLF")
+	}
+	parts := strings.Split(text, "\ndiff --git ")
+	if len(parts) == 1 {
+		return patch{}, errors.New("it changes no file")
+	}
+	p := patch{name: name, text: text, message: parts[0]}
+	for _, part := range parts[1:] {
+		c, err := parseChange(strings.TrimSuffix(part, "\n") + "\n")
+		if err != nil {
+			return patch{}, err
+		}
+		p.changes = append(p.changes, c)
+	}
+	return p, nil
+}
+
+func parseChange(text string) (change, error) {
+	header := fileHeader.FindStringSubmatch(text)
+	if header == nil {
+		return change{}, fmt.Errorf("%q is not a new or edited text file with full blob ids", firstLine(text))
+	}
+	c := change{path: header[1], before: blobID(header[2]), after: blobID(header[3])}
+	for rest := text[len(header[0]):]; rest != ""; {
+		hunk := insertion.FindStringSubmatch(rest)
+		if hunk == nil {
+			return change{}, fmt.Errorf("%s: %q is not a bare insertion (no removed line, context or function name)", c.path, firstLine(rest))
+		}
+		if strconv.Itoa(strings.Count(hunk[2], "\n")) != cmp.Or(hunk[1], "1") {
+			return change{}, fmt.Errorf("%s: %q miscounts its lines", c.path, firstLine(rest))
+		}
+		c.inserted += strings.ReplaceAll(hunk[2][1:], "\n+", "\n")
+		rest = rest[len(hunk[0]):]
+	}
+	return c, nil
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}
+
+// ends gives each touched file's id before the first patch and after the last.
+func (s series) ends() (before, after map[string]blobID) {
+	before, after = map[string]blobID{}, map[string]blobID{}
+	for _, p := range s {
+		for _, c := range p.changes {
+			before[c.path], after[c.path] = cmp.Or(before[c.path], c.before), c.after
+		}
+	}
+	return before, after
+}
