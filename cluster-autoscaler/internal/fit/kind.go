@@ -62,7 +62,7 @@ func (k *kind) preFilter() {
 
 // fixed reports whether the verdict on a node is the same whatever pods it has,
 // and for all its copies.
-func (k *kind) fixed(node *Node) bool { return k.plain && !(k.byName && node.copied) }
+func (k *kind) fixed(node *Node) bool { return k.plain && (!k.byName || !node.copied) }
 
 // rulesOut reports a refusal that is fixed.
 func (k *kind) rulesOut(node *Node) bool {

@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 
-	"github.com/stretchr/testify/assert"
 	compute "google.golang.org/api/compute/v1"
 	v1 "k8s.io/api/core/v1"
 
@@ -84,7 +83,9 @@ func (r *run) throughGCE(call gceemulator.Call, server func() *http.Response) (*
 	var victims []string
 	if call.Action == "instanceGroupManagers.deleteInstances" {
 		var request compute.InstanceGroupManagersDeleteInstancesRequest
-		assert.NoError(r.t, json.Unmarshal(call.Body, &request))
+		if err := json.Unmarshal(call.Body, &request); err != nil {
+			r.t.Errorf("deleteInstances: %v", err)
+		}
 		victims = request.Instances
 		r.noteUnregistered(victims)
 	}

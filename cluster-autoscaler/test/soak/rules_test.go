@@ -210,7 +210,7 @@ func newNode(rows []emulator.GroupView, o *nodegroup.Offering, name string) *v1.
 			return row.Spec.Node(name)
 		}
 	}
-	node := o.Template.Node.DeepCopy()
+	node := o.Template.DeepCopy()
 	node.Name, node.Labels[v1.LabelHostname] = name, name
 	return node
 }

@@ -201,6 +201,6 @@ func (d document) replace(key string, value *yaml.Node) {
 		}
 	}
 	if d.Content = kept; value != nil {
-		d.Content = append(kept, &yaml.Node{Kind: yaml.ScalarNode, Value: key}, value)
+		d.Content = append(d.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key}, value)
 	}
 }
