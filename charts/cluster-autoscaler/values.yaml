@@ -79,9 +79,7 @@ updateStrategy: {}
 deployment: {annotations: {}, selector: {}}
 # Request memory by the size of the cluster, at 30 pods a node:
 #   500 nodes: 256Mi    1,500: 512Mi    5,000: 1536Mi    15,000: 4Gi (extrapolated)
-# That is 80Mi for the program and twice the live heap of BenchmarkLoopBusy where every pod differs, rounded up.
-# Allow more with --debugging-snapshot-enabled, the grpc expander, or the price expander on externalgrpc,
-# which keep pods whole.
+# The last is extrapolated. docs/performance.md has the method, and what needs more.
 resources: {}
 priorityClassName: system-cluster-critical
 

@@ -13,7 +13,8 @@ import (
 // each offering with the scheduler's own filters. It stops where an expander
 // would choose, so it does no more than our first round.
 func BenchmarkBaseline(b *testing.B) {
-	for _, w := range workloads[:3] {
+	// With affinity, the plain planner takes many minutes.
+	for _, w := range workloads[:2] {
 		world := w.cluster(baselineNodes, 0, baselineNodes*pendingANode)
 		b.Run(fmt.Sprintf("pods=%s/planner=plain", w.name), func(b *testing.B) {
 			snapshot, fleet := world.Observe()
