@@ -4,6 +4,9 @@ import (
 	"crypto/tls"
 	"fmt"
 	"sync/atomic"
+	"time"
+
+	"k8s.io/utils/clock"
 
 	"ladder.local/cluster-autoscaler/internal/userfile"
 )
@@ -12,6 +15,7 @@ import (
 // can then miss how a mounted Secret swaps its files.
 type certificate struct {
 	certFile, keyFile string
+	clock             clock.PassiveClock
 	good              atomic.Pointer[tls.Certificate]
 }
 
@@ -29,6 +33,9 @@ func (c *certificate) load() (*tls.Certificate, error) {
 	pair, err := tls.X509KeyPair(chain, key)
 	if err != nil {
 		return c.good.Load(), fmt.Errorf("--tls-cert-file and --tls-private-key-file must be a PEM certificate and its key: %w", err)
+	}
+	if expiry := pair.Leaf.NotAfter; c.clock.Now().After(expiry) {
+		return c.good.Load(), fmt.Errorf("--tls-cert-file expired on %s, so no client would accept it; renew it", expiry.Format(time.DateOnly))
 	}
 	c.good.Store(&pair)
 	return &pair, nil

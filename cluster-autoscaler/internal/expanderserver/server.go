@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
@@ -20,6 +21,9 @@ import (
 	pb "ladder.local/cluster-autoscaler/internal/expander/expanderpb"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 )
+
+// clientPatience is how long an autoscaler waits for an answer.
+const clientPatience = 5 * time.Second
 
 // Groups follows the node groups file.
 type Groups interface {
@@ -54,7 +58,7 @@ type Server struct {
 // New reads the certificate.
 func New(ctx context.Context, settings Settings, clk clock.PassiveClock) (*Server, error) {
 	s := &Server{settings: settings, clock: clk, log: klog.FromContext(ctx)}
-	s.certificate = &certificate{certFile: settings.CertFile, keyFile: settings.KeyFile}
+	s.certificate = &certificate{certFile: settings.CertFile, keyFile: settings.KeyFile, clock: clk}
 	if _, err := s.certificate.load(); err != nil {
 		return nil, err
 	}
@@ -82,7 +86,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		})),
 		grpc.MaxRecvMsgSize(s.settings.MaxRequest), grpc.MaxConcurrentStreams(requestsAConnection), grpc.StatsHandler(s.metrics))
 	pb.RegisterExpanderServer(server, s)
-	defer context.AfterFunc(ctx, server.GracefulStop)()
+	defer context.AfterFunc(ctx, func() {
+		defer time.AfterFunc(clientPatience, server.Stop).Stop()
+		server.GracefulStop()
+	})()
 	if err := server.Serve(listener); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("serving the expander: %w", err)
 	}

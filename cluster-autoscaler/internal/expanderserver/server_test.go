@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,6 +19,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
+	clocktesting "k8s.io/utils/clock/testing"
 
 	"ladder.local/cluster-autoscaler/internal/expander"
 	pb "ladder.local/cluster-autoscaler/internal/expander/expanderpb"
@@ -213,4 +215,11 @@ func TestARenewedCertificateIsUsedOnceItsKeyIsThere(t *testing.T) {
 	_, err = r.ask(old, q)
 	require.Equal(t, codes.Unavailable, status.Code(err))
 	assert.Contains(t, r.metrics(), `failed_reloads_total{file="certificate"} 1`)
+}
+
+func TestAnExpiredCertificateIsNamed(t *testing.T) {
+	identity := wire.NewIdentity(t)
+	settings := expanderserver.Settings{CertFile: identity.CertFile, KeyFile: identity.KeyFile}
+	_, err := expanderserver.New(t.Context(), settings, clocktesting.NewFakePassiveClock(identity.Leaf.NotAfter.Add(time.Second)))
+	assert.ErrorContains(t, err, "--tls-cert-file expired on")
 }
