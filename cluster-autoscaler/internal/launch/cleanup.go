@@ -36,6 +36,13 @@ type cleanup struct {
 // that goes well the capacity still counts as upcoming, so that its fallback is
 // launched only once it can no longer arrive on top.
 func (t *Tracker) takeBack(ctx context.Context, member *nodegroup.Member, g *group, victims []cloud.Instance, now time.Time) {
+	count := func(offering *nodegroup.Offering, n int, going bool) {
+		if going && g.tries < quickTries {
+			offering.Upcoming += n
+		} else {
+			offering.Doubtful += n
+		}
+	}
 	unfilled := g.condemnedGaps()
 	if g.running {
 		// A withdrawal can still be undone, so the room that it shows is not free yet.
@@ -43,11 +50,7 @@ func (t *Tracker) takeBack(ctx context.Context, member *nodegroup.Member, g *gro
 		offering := member.Offering(g.lastOffering)
 		member.Size += held
 		offering.Unfilled += held
-		if g.tries < quickTries {
-			offering.Upcoming += held
-		} else {
-			offering.Doubtful += held
-		}
+		count(offering, held, true)
 	}
 	if len(victims)+unfilled == 0 {
 		g.tries = 0
@@ -59,17 +62,10 @@ func (t *Tracker) takeBack(ctx context.Context, member *nodegroup.Member, g *gro
 		// What is left has to stay, which is no fault of the next clean-up.
 		g.tries = 0
 	}
-	count := func(offering *nodegroup.Offering, n int) {
-		if possible && g.tries < quickTries {
-			offering.Upcoming += n
-		} else {
-			offering.Doubtful += n
-		}
-	}
 	for _, victim := range victims {
-		count(member.Offering(victim.Offering), 1)
+		count(member.Offering(victim.Offering), 1, possible)
 	}
-	count(member.Offering(g.lastOffering), unfilled)
+	count(member.Offering(g.lastOffering), unfilled, possible)
 
 	if !possible || g.running || now.Before(g.retryAt) {
 		return

@@ -50,6 +50,9 @@ func (t *Tracker) Reconcile(ctx context.Context, fleet *nodegroup.Fleet, now tim
 
 	for _, offering := range fleet.Offerings {
 		if b := t.backoffs[offering.ID]; b != nil {
+			b.Recovered = b.Recovered || slices.ContainsFunc(offering.Nodes, func(node *nodegroup.Node) bool {
+				return node.Phase == nodegroup.Ready && node.CreationTimestamp.After(b.Until)
+			})
 			offering.Backoff = b.Backoff
 		}
 		t.open = t.open || offering.Upcoming > 0

@@ -151,7 +151,12 @@ type Offering struct {
 type Backoff struct {
 	Since, Until time.Time
 	Cause        *cloud.Failure
+	// Recovered is set once a node has come after the pause.
+	Recovered bool
 }
+
+// OnTrial reports whether it has yet to be shown that the failure is over.
+func (b Backoff) OnTrial() bool { return b.Cause != nil && !b.Recovered }
 
 // Active reports whether the pause still lasts.
 func (b Backoff) Active(now time.Time) bool { return now.Before(b.Until) }

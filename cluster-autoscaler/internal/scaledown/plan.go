@@ -88,6 +88,9 @@ type Input struct {
 	History  History
 	// LaunchedFor has the pods that this loop's scale-up has launched nodes for.
 	LaunchedFor []*v1.Pod
+	// Promised has, by ready node, the pending pods that scale-up means for it
+	// while other nodes are on their way.
+	Promised map[string][]*v1.Pod
 	// Prefers is the expander chain's standing preference between offerings.
 	Prefers func(a, b *nodegroup.Offering) bool
 	// NoRoom says why an offering cannot grow by n nodes, or "" if it can.

@@ -377,3 +377,18 @@ func TestSimulationIsCumulative(t *testing.T) {
 		})
 	}
 }
+
+func TestAnEmptyNodeWaitsForThePodThatScaleUpMeansForIt(t *testing.T) {
+	run(t, "until nothing is on its way", func(t *testing.T, r *rig) {
+		a, b := r.group("a", v1.LabelTopologyZone, "a"), r.group("b", v1.LabelTopologyZone, "b")
+		r.node(a, "3")
+		r.node(b, "3")
+		r.node(b, "3")
+		empty := r.node(b)
+		r.in.Promised = map[string][]*v1.Pod{empty.Name: r.AddPods("web", 1, Resources("3", "1Mi"), Spreading(v1.LabelTopologyZone))}
+		assert.Empty(t, r.settle())
+		assert.Equal(t, []string{empty.Name}, r.unneeded(), "its timer runs on")
+		r.in.Promised = nil
+		assert.Equal(t, []string{empty.Name}, r.after(time.Second))
+	})
+}

@@ -126,7 +126,18 @@ func (r *run) vacate(node *nodegroup.Node) *Removal {
 	r.floors.take(node)
 	r.spoken[node] = true
 	utilization, _ := r.measure(node)
-	return &Removal{Node: node, Utilization: utilization, Moves: moves, awaited: load.Awaited, overdrawn: r.judge.budgets.spend(load.Movable)}
+	return &Removal{Node: node, Utilization: utilization, Moves: moves, awaited: cmp.Or(load.Awaited, r.promise(node)), overdrawn: r.judge.budgets.spend(load.Movable)}
+}
+
+// promise names a pod that the node can take only once other nodes have come, as
+// for a zone spread. Removing the node now would have it launched again at once.
+func (r *run) promise(node *nodegroup.Node) string {
+	for _, pod := range r.in.Promised[node.Name] {
+		if r.mover.unsettled.Has(pod.UID) {
+			return describe(pod, "is to run here once the nodes on their way have come")
+		}
+	}
+	return ""
 }
 
 // start adds a batch to the plan if nothing holds it up, and else notes what does.

@@ -27,6 +27,7 @@ const (
 	NoGroups        Cause = "the provider has no node groups"
 	UsesDRA         Cause = "it has DRA resource claims, which are not simulated yet"
 	WouldStrand     Cause = "too small for its share of the topology spread"
+	AwaitsRetry     Cause = "held back until the retry of a failed group has brought nodes"
 	NotAskedFor     Cause = "auto-provisioned only for pods that select it"
 	ProvisionedFull Cause = "max auto-provisioned nodes reached"
 	TooManyGroups   Cause = "max auto-provisioned node group count reached"

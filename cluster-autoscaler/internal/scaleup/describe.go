@@ -97,6 +97,8 @@ func (r *run) groupCauses(c *class, group *nodegroup.Group) []Cause {
 				obstacles = append(obstacles, NotAskedFor)
 			case refusal != "":
 				obstacles = append(obstacles, refusal)
+			case r.held[o]:
+				obstacles = append(obstacles, AwaitsRetry)
 			case r.deadEnds[o]:
 				obstacles = append(obstacles, WouldStrand)
 			default:

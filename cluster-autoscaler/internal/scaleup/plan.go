@@ -4,6 +4,7 @@ package scaleup
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -65,6 +66,21 @@ type Plan struct {
 	Reasons map[types.UID]*Reasoning
 }
 
+// Promised lists, by ready node, the pods placed on it. It is empty unless other
+// nodes are on their way, since the scheduler has else nothing to wait for.
+func (p *Plan) Promised() map[string][]*v1.Pod {
+	if !slices.ContainsFunc(p.Placements, func(placed Placement) bool { return placed.Offering != nil }) {
+		return nil
+	}
+	promised := map[string][]*v1.Pod{}
+	for _, placed := range p.Placements {
+		if placed.Offering == nil {
+			promised[placed.Node] = append(promised[placed.Node], placed.Pod)
+		}
+	}
+	return promised
+}
+
 // Launch is a number of nodes to ask of one offering.
 type Launch struct {
 	Offering *nodegroup.Offering
@@ -114,8 +130,12 @@ func (p *Planner) Plan(ctx context.Context, in Input) (*Plan, error) {
 		return nil, err
 	}
 	r.solve(ctx)
+	whole := slices.Clone(r.budget.planned)
+	r.awaitRetries()
 	r.describe(plan, in.Refusals)
 	plan.Reasons = r.reasons(plan)
+	// What is only held back must not look like a stand-in for silent capacity.
+	r.setPlanned(whole)
 	plan.GiveUp = r.giveUp(ctx)
 	// The filters cut their work short when the context ends.
 	return plan, ctx.Err()

@@ -48,7 +48,7 @@ func (r *run) try(ctx context.Context, a attempt) *layout {
 		}
 	}
 	l := r.grow(ctx)
-	if r.trim() {
+	if r.trim(r.picked) {
 		// What was dropped may have made room under a limit.
 		l = r.grow(ctx)
 	}

@@ -4,15 +4,15 @@ import "slices"
 
 // trim drops each planned node without which the same pods are served. Options
 // serve different pods, so an early round can win with a few that a later
-// round's nodes have room for. The last pick, the least wanted, goes first.
-func (r *run) trim() bool {
+// round's nodes have room for. The last offer, the least wanted, goes first.
+func (r *run) trim(offers []*offer) bool {
 	present := slices.DeleteFunc(slices.Clone(r.offers), func(o *offer) bool {
 		return len(o.starting)+o.upcoming+r.budget.planned[o.index] == 0
 	})
 	before := r.budget.plannedTotal
 	var baseline []int
-	for _, o := range slices.Backward(r.picked) {
-		if !r.contended(o, present) {
+	for _, o := range slices.Backward(offers) {
+		if r.budget.planned[o.index] <= r.floor[o] || !r.contended(o, present) {
 			continue
 		}
 		if baseline == nil {
