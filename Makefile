@@ -16,6 +16,7 @@ FIRST_SEED ?= 1
 COUNT ?= 1
 AUTOSCALER ?= bin/cluster-autoscaler
 SCALE ?= 1
+LIMIT ?= 5m
 GOLANGCI_LINT_VERSION := v2.15.0
 HELM_VERSION := v4.3.3
 
@@ -91,9 +92,9 @@ soak: ## Run the fault simulation for SEEDS=10000 seeds from FIRST_SEED=1, and a
 bench: ## Measure the planners and the loop, for benchstat; BENCH=pattern (. for every size), COUNT=runs
 	@go test -run='^$$' $(if $(BENCH),-bench='$(BENCH)',-bench=. -skip='././nodes=1?5000') -benchmem -count=$(COUNT) -timeout=0 ./cluster-autoscaler/test/bench
 
-bench-e2e: $(if $(filter bin/cluster-autoscaler,$(AUTOSCALER)),build) $(CONTROL_PLANE) ## Measure AUTOSCALER=path on a real control plane; FLAGS=its flags, CASES=names, SCALE=0.1 for a tenth
+bench-e2e: $(if $(filter bin/cluster-autoscaler,$(AUTOSCALER) $(BESIDE)),build) $(CONTROL_PLANE) ## Measure AUTOSCALER=path on a real control plane; FLAGS=its flags, BESIDE=another with its flags, CASES=names, SCALE=0.1 for a tenth
 	@go build -o bin/stress ./cluster-autoscaler/cmd/stress
-	@exec bin/stress --autoscaler="$(AUTOSCALER)" --cases="$(CASES)" --scale=$(SCALE) -- $(FLAGS)
+	@exec bin/stress --autoscaler="$(AUTOSCALER)" --beside="$(BESIDE)" --cases="$(CASES)" --limit=$(LIMIT) --scale=$(SCALE) -- $(FLAGS)
 
 lint: $(LINTER) ## Run go vet and golangci-lint
 	go vet $(PACKAGES)

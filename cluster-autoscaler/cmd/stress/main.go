@@ -23,17 +23,21 @@ import (
 func main() {
 	var settings stress.Settings
 	pflag.StringVar(&settings.Bin, "bin", "bin", "folder with the control plane")
-	pflag.StringVar(&settings.Autoscaler, "autoscaler", "bin/cluster-autoscaler", "the binary to measure")
+	program := pflag.String("autoscaler", "bin/cluster-autoscaler", "the binary to measure")
+	beside := pflag.String("beside", "", "a binary to measure first in each case, and its flags, separated by spaces")
 	pflag.DurationVar(&settings.Quiet, "quiet", 12*time.Second, "how long a run goes on after its last launch")
 	pflag.DurationVar(&settings.Limit, "limit", 5*time.Minute, "the longest run")
 	names := pflag.StringSlice("cases", nil, "the cases to run; all by default")
 	scale := pflag.Float64("scale", 1, "multiplies the size of each case")
 	pflag.Parse()
-	settings.Flags = pflag.Args()
+	contenders := []stress.Contender{{Program: *program, Flags: pflag.Args()}}
+	if words := strings.Fields(*beside); len(words) > 0 {
+		contenders = slices.Insert(contenders, 0, stress.Contender{Program: words[0], Flags: words[1:]})
+	}
 	klog.SetLogger(logr.Discard())
 	// A closed pipe must not end the process before it has stopped its children.
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-	err := run(ctx, settings, *names, *scale)
+	err := run(ctx, settings, contenders, *names, *scale)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "stress:", err)
@@ -41,29 +45,33 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, settings stress.Settings, names []string, scale float64) error {
+func run(ctx context.Context, settings stress.Settings, contenders []stress.Contender, names []string, scale float64) error {
 	cases, err := choose(names, scale)
 	if err != nil {
 		return err
 	}
-	if settings.Autoscaler, err = exec.LookPath(settings.Autoscaler); err != nil {
-		return fmt.Errorf("--autoscaler: %w", err)
+	for i := range contenders {
+		if contenders[i].Program, err = exec.LookPath(contenders[i].Program); err != nil {
+			return fmt.Errorf("finding the autoscaler: %w", err)
+		}
 	}
 	fmt.Println("Filling a cluster takes minutes. The cloud and its prices are emulated.")
-	fmt.Printf("%-10s %15s %8s %9s %6s %9s\n", "case", "last launch (s)", "CPU (s)", "peak MiB", "nodes", "$/h")
+	fmt.Printf("%-10s %15s %8s %9s %6s %9s  %s\n", "case", "last launch (s)", "CPU (s)", "peak MiB", "nodes", "$/h", "binary")
 	for _, c := range cases {
 		if settings.Dir, err = os.MkdirTemp("", "ladder-"); err != nil {
 			return err
 		}
-		r, err := c.Run(ctx, settings)
+		results, err := c.Run(ctx, settings, contenders...)
 		if err != nil {
 			return fmt.Errorf("%s: %w\nThe logs are in %s", c.Name, err, settings.Dir)
 		}
-		note := ""
-		if !r.Served {
-			note = fmt.Sprintf("  pods still lacked nodes after %s", settings.Limit)
+		for i, r := range results {
+			note := contenders[i].Program
+			if !r.Served {
+				note += fmt.Sprintf(": pods still lacked nodes after %s", settings.Limit)
+			}
+			fmt.Printf("%-10s %15.1f %8.1f %9d %6d %9.2f  %s\n", c.Name, r.LastLaunch.Seconds(), r.CPU.Seconds(), r.PeakBytes>>20, r.Nodes, r.HourlyCost, note)
 		}
-		fmt.Printf("%-10s %15.1f %8.1f %9d %6d %9.2f%s\n", c.Name, r.LastLaunch.Seconds(), r.CPU.Seconds(), r.PeakBytes>>20, r.Nodes, r.HourlyCost, note)
 		if err := os.RemoveAll(settings.Dir); err != nil {
 			return err
 		}

@@ -61,37 +61,3 @@ func (a *axis) learn(node *Node) domain {
 	node.domains[a.index] = d
 	return d
 }
-
-// counts are by domain. Zones get by without a map.
-type counts struct {
-	few  [12]int32
-	many map[domain]int32
-	// occupied counts the domains that are not at zero.
-	occupied int
-}
-
-func (c *counts) in(d domain) int32 {
-	if int(d) < len(c.few) {
-		return c.few[d]
-	}
-	return c.many[d]
-}
-
-// add returns the count before.
-func (c *counts) add(d domain, sign int32) int32 {
-	before := c.in(d)
-	switch after := before + sign; {
-	case int(d) < len(c.few):
-		c.few[d] = after
-	case after == 0:
-		delete(c.many, d)
-	case c.many == nil:
-		c.many = map[domain]int32{d: after}
-	default:
-		c.many[d] = after
-	}
-	if before == 0 || before+sign == 0 {
-		c.occupied += int(sign)
-	}
-	return before
-}

@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -78,5 +79,9 @@ func parseNode(source *cluster.Node, earlier *Node) *Node {
 		}
 	}
 	node.model.residents = slices.Clone(node.pods)
+	if !slices.ContainsFunc(source.Pods, func(pod *v1.Pod) bool { return pod.DeletionTimestamp != nil }) {
+		node.model.settled = new(node.used)
+		node.model.settled.Others = maps.Clone(node.used.Others)
+	}
 	return node
 }

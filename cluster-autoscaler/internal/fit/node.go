@@ -41,6 +41,8 @@ type model struct {
 	csi         *storagev1.CSINode
 	// residents are the pods that the snapshot has on a real node.
 	residents []*Pod
+	// settled is what they request, if none of them is being deleted.
+	settled *Resources
 	// bare has no pods.
 	bare *framework.NodeInfo
 	// index numbers the models of one simulation.
@@ -79,6 +81,9 @@ func (n *Node) Pods() []*Pod { return n.pods }
 
 // Residents are the pods that the snapshot has on the node, whatever has happened since.
 func (n *Node) Residents() []*Pod { return n.model.residents }
+
+// Settled sums the requests of the residents. It is nil if one is being deleted.
+func (n *Node) Settled() *Resources { return n.model.settled }
 
 // Copy returns a node like n, with the same pods, named by a prefix and a number.
 func (n *Node) Copy(prefix string, serial int) *Node {

@@ -210,7 +210,7 @@ func TestARowSkipsNoNodeThatFits(t *testing.T) {
 		)
 		for i := range 3 {
 			template := sim.NewTemplate(&cluster.Node{Node: drawMachine(t)})
-			for serial := range oneOf(t, "copies", 1, 31, 40) {
+			for serial := range oneOf(t, "copies", 1, 31, 40, 180) {
 				nodes = append(nodes, template.Copy(fmt.Sprint("n", i, "-"), serial))
 				sim.Add(nodes[len(nodes)-1])
 				row.Append(nodes[len(nodes)-1])

@@ -50,6 +50,14 @@ func (p *Probe) Patient() bool {
 	return p.Spreads() || p.affinity != nil && len(p.affinity.attractions) > 0
 }
 
+// onlySpread is the spread constraint, if nothing else can refuse the pod for now.
+func (p *Probe) onlySpread() *spread {
+	if len(p.spreads) != 1 || p.byHost || p.affinity != nil && len(p.affinity.attractions) > 0 {
+		return nil
+	}
+	return &p.spreads[0]
+}
+
 // Local reports whether the verdicts depend on the checked node alone, as long
 // as no pod with required anti-affinity comes or goes.
 func (p *Probe) Local() bool {

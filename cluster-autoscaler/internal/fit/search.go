@@ -6,6 +6,9 @@ import "slices"
 // queues, and with one for every host, looking at them all would never pay.
 const recentDomains = 16
 
+// mostLanes is enough for the zones of a region.
+const mostLanes = 7
+
 // Search is one class's progress along a Row whose nodes only fill up, in a
 // simulation that only gains pods.
 type Search struct {
@@ -15,6 +18,8 @@ type Search struct {
 	// domain. Only the first node of each need be asked.
 	waiting  [][]stretch
 	borrowed bool
+	// lanes is next for each domain, where the search goes by domains.
+	lanes [mostLanes]int32
 }
 
 // stretch is the positions from from up to to.
@@ -35,6 +40,9 @@ func (s *Search) own() {
 
 // Find returns the first of the allowed positions whose node takes the pod.
 func (s *Search) Find(row *Row, p *Probe, allowed func(position int) bool) (position int, found bool) {
+	if c := p.onlySpread(); c != nil && int(c.last-none) <= mostLanes {
+		return s.byDomain(row, p, c, allowed)
+	}
 	s.own()
 	if position, found = s.again(row, p, allowed); found {
 		return position, true
@@ -51,6 +59,25 @@ func (s *Search) Find(row *Row, p *Probe, allowed func(position int) bool) (posi
 		}
 	}
 	return 0, false
+}
+
+// byDomain spares the look at each node of a domain that has too many pods for now.
+func (s *Search) byDomain(row *Row, p *Probe, c *spread, allowed func(int) bool) (first int, found bool) {
+	first = row.Len()
+	for d := none + 1; d <= c.last; d++ {
+		next, l := int(s.lanes[d-none-1]), lane{p.kind, c.axis, d}
+		if next >= first || c.skews(d, p.spreads) {
+			continue
+		}
+		for next = row.next(p, l, next, first); next < first; next = row.next(p, l, next+1, first) {
+			if allowed(next) && p.Try(row.nodes[next]).Fits() {
+				first, found = next, true
+				break
+			}
+		}
+		s.lanes[d-none-1] = int32(next)
+	}
+	return first, found
 }
 
 // wait passes all the nodes of a domain that follow one another.
@@ -80,7 +107,7 @@ func (s *Search) again(row *Row, p *Probe, allowed func(int) bool) (first int, f
 				}
 				break
 			}
-			if queue[0].from = int32(row.next(p, at+1, int(queue[0].to))); queue[0].from == queue[0].to {
+			if queue[0].from = int32(row.next(p, lane{kind: p.kind}, at+1, int(queue[0].to))); queue[0].from == queue[0].to {
 				queue = queue[1:]
 			}
 		}

@@ -161,19 +161,19 @@ func (f *Filters) defaultSelector(pod *v1.Pod) labels.Selector {
 }
 
 func (c *spread) check(node *Node, all []spread) Verdict {
-	d := c.of(node)
-	if d == none {
+	switch d := c.of(node); {
+	case d == none:
 		return unlabelled
-	}
-	pods := c.in(d)
-	if pods <= c.headroom {
+	case c.skews(d, all):
+		return skewed
+	default:
 		return Verdict{}
 	}
-	domains := c.region.nodes.occupied
-	if c.occupied < domains || domains < c.minDomains || c.assumesMore(all) || pods-c.least() > c.headroom {
-		return skewed
-	}
-	return Verdict{}
+}
+
+func (c *spread) skews(d domain, all []spread) bool {
+	pods, domains := c.in(d), c.region.nodes.occupied
+	return pods > c.headroom && (c.occupied < domains || domains < c.minDomains || pods-c.least() > c.headroom || c.assumesMore(all))
 }
 
 // assumesMore reports whether a domain is assumed that has no node. A node for

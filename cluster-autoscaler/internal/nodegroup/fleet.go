@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -27,6 +28,9 @@ type Fleet struct {
 	// Warnings are doubts about the node groups file. Conflicts are mistakes in
 	// it that only the cloud's state could show.
 	Warnings, Conflicts []string
+
+	summed sync.Once
+	totals Totals
 }
 
 // Group is what the operator names and bounds.

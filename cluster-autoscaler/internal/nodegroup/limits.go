@@ -1,6 +1,8 @@
 package nodegroup
 
 import (
+	"maps"
+
 	v1 "k8s.io/api/core/v1"
 
 	"ladder.local/cluster-autoscaler/internal/cluster"
@@ -81,11 +83,14 @@ func (n *Node) Promised() *v1.Node {
 
 // Totals sums the registered nodes that are not leaving.
 func (f *Fleet) Totals() Totals {
-	var t Totals
-	for _, node := range f.Nodes {
-		if node.Phase != Leaving {
-			t.Add(node.Promised(), f.GPULabel, 1)
+	f.summed.Do(func() {
+		for _, node := range f.Nodes {
+			if node.Phase != Leaving {
+				f.totals.Add(node.Promised(), f.GPULabel, 1)
+			}
 		}
-	}
+	})
+	t := f.totals
+	t.GPUs = maps.Clone(t.GPUs)
 	return t
 }

@@ -4,6 +4,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/internal/fit"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 )
 
@@ -22,18 +23,25 @@ func (r *run) measure(node *nodegroup.Node) (_ Utilization, threshold float64) {
 	gpu, _ := cluster.GPUs(node.Status.Allocatable)
 	// These are CPU, memory and GPUs.
 	var requested, ignored [3]int64
-	for _, pod := range r.mover.sim.Node(node.Name).Residents() {
-		sum := &requested
-		switch {
-		case Overstayed(pod.Pod, r.in.Now):
-			continue
-		case options.IgnoreDaemonSets && cluster.IsDaemon(pod.Pod), r.IgnoreMirrors && cluster.IsMirror(pod.Pod):
-			sum = &ignored
-		}
-		needs := pod.Requests()
+	add := func(sum *[3]int64, needs fit.Resources) {
 		sum[0], sum[1], sum[2] = sum[0]+needs.MilliCPU, sum[1]+needs.Memory, sum[2]+needs.Others[gpu]
 	}
-	has := r.mover.sim.Node(node.Name).Allocatable()
+	parsed := r.mover.sim.Node(node.Name)
+	pods, has := parsed.Residents(), parsed.Allocatable()
+	// The usual case spares an idle loop the look at every pod.
+	if all := parsed.Settled(); all != nil && !options.IgnoreDaemonSets && !r.IgnoreMirrors {
+		add(&requested, *all)
+		pods = nil
+	}
+	for _, pod := range pods {
+		switch {
+		case Overstayed(pod.Pod, r.in.Now):
+		case options.IgnoreDaemonSets && cluster.IsDaemon(pod.Pod), r.IgnoreMirrors && cluster.IsMirror(pod.Pod):
+			add(&ignored, pod.Requests())
+		default:
+			add(&requested, pod.Requests())
+		}
+	}
 	share := func(i int, allocatable int64) float64 {
 		return float64(requested[i]) / float64(max(1, allocatable-ignored[i]))
 	}

@@ -51,6 +51,23 @@ func (l *layout) fork() *layout {
 	return forked
 }
 
+// borrow makes l a fork of another layout that is good for these classes only,
+// and until the other changes. It copies nothing else, since a round has a trial
+// for every offer.
+func (l *layout) borrow(from *layout, classes []*class) {
+	if l.progress == nil {
+		l.progress = make([]progress, len(from.progress))
+	}
+	// The trials append in turn to the same spare room.
+	from.hosts = slices.Grow(from.hosts, len(l.placements))
+	l.sim, l.hosts, l.row, l.placed = from.sim, from.hosts, from.row.Lend(len(l.placements)), from.placed
+	l.placements = l.placements[:0]
+	for _, c := range classes {
+		l.progress[c.index] = from.progress[c.index]
+		l.progress[c.index].search.Detach()
+	}
+}
+
 func (l *layout) add(hosts ...*host) {
 	for _, h := range hosts {
 		l.hosts = append(l.hosts, h)

@@ -56,8 +56,8 @@ func (r *run) pack(from *layout, peers []*offer, only []portion) *packing {
 	}
 	elsewhere := sync.OnceValue(func() []*offer { return r.nearest(peers) })
 
-	mark, l := r.sim.Mark(), from.fork()
-	l.placements = r.scratch[:0]
+	mark, l := r.sim.Mark(), &r.trial
+	l.borrow(from, classes)
 	full := false
 	l.fill(packingOrder(classes, peers[0].template, level), spare, func(c *class) bool {
 		if full && !c.probe.Spreads() {
@@ -75,7 +75,7 @@ func (r *run) pack(from *layout, peers []*offer, only []portion) *packing {
 	}
 	r.sim.Revert(mark)
 	p := r.summarize(peers, added, l.placements)
-	if r.scratch = l.placements; !full {
+	if !full {
 		twins.keep(p, classes)
 	}
 	return p
@@ -102,7 +102,7 @@ func (r *run) openOn(l *layout, c *class, o *offer) bool {
 	h := r.addNode(l, o)
 	if !c.probe.Check(h.node).Fits() {
 		l.hosts = l.hosts[:len(l.hosts)-1]
-		l.row.Truncate(len(l.hosts))
+		l.row.Pop()
 		r.budget.plan(o, -1)
 		r.sim.Revert(mark)
 		return false

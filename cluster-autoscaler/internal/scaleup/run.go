@@ -35,9 +35,11 @@ type run struct {
 	base     *layout
 	baseMark fit.Mark
 
-	// scratch and packed save work from one pack to the next.
-	scratch []placement
-	packed  packed
+	// trial and packed save work from one pack to the next.
+	trial  layout
+	packed packed
+	// possibles has one copy of each class.possible, which keeps them in the CPU's cache.
+	possibles map[string][]bool
 
 	// shapes and tiers are kept for least-cost only.
 	shapes *shapes
@@ -82,7 +84,7 @@ func (p *Planner) newRun(ctx context.Context, in Input, pods []*v1.Pod) (*run, e
 	r := &run{
 		Planner: p, fleet: in.Fleet, sim: sim, budget: newBudget(in.Fleet, p.Settings), pods: len(pods),
 		decision: &expander.Decision{Facts: in.Facts, ClusterSize: len(in.Fleet.Nodes), Rand: rand.New(rand.NewPCG(in.Seed, 0))},
-		offerOf:  map[*nodegroup.Offering]*offer{},
+		offerOf:  map[*nodegroup.Offering]*offer{}, possibles: map[string][]bool{},
 	}
 	repelling := false
 	for i, offering := range in.Fleet.Offerings {
@@ -133,6 +135,17 @@ func (r *run) judge(c *class, now time.Time) {
 		} else if c.possible[i] = !c.verdicts[i].Final(); c.possible[i] && o.Backoff.Cause != nil {
 			c.descending = c.descending || o.Backoff.Active(now) || now.Sub(o.Backoff.Since) < freshFailure
 		}
+	}
+	key := make([]byte, len(c.possible))
+	for i, possible := range c.possible {
+		if possible {
+			key[i] = 1
+		}
+	}
+	if known := r.possibles[string(key)]; known != nil {
+		c.possible = known
+	} else {
+		r.possibles[string(key)] = c.possible
 	}
 }
 

@@ -45,7 +45,8 @@ func (w workload) cluster(nodes int, idleShare float64, pending int) *testkit.Wo
 			v1.LabelTopologyZone, fmt.Sprint("zone-", i%3), v1.LabelInstanceTypeStable, fmt.Sprintf("f%d.%dx%d", family, cores, gibACore))
 		template.Status.Allocatable[v1.ResourceMemory] = testkit.Resources("0", fmt.Sprintf("%dMi", cores*gibACore*(980-family)))[v1.ResourceMemory]
 		group := world.AddGroup(fmt.Sprintf("group-%03d", i), template)
-		group.Max, group.Offerings[0].Price = 100+nodes/10, cloud.Hourly(float64(cores)*(0.03+0.004*float64(gibACore))*(1+0.05*float64(family)))
+		// The limit grows with the cluster, so that each size is the same problem.
+		group.Max, group.Offerings[0].Price = max(10, nodes*12/100), cloud.Hourly(float64(cores)*(0.03+0.004*float64(gibACore))*(1+0.05*float64(family)))
 	}
 	for i := range daemonSets {
 		meta := metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: fmt.Sprint("agent-", i), UID: types.UID(fmt.Sprint("agent-", i))}

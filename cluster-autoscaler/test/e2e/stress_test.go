@@ -16,9 +16,13 @@ func TestStressRig(t *testing.T) {
 	}
 	t.Parallel()
 	onePool := stress.Cases(0.01)[0]
-	result, err := onePool.Run(t.Context(), stress.Settings{Bin: bin, Dir: t.TempDir(), Autoscaler: filepath.Join(bin, "cluster-autoscaler"), Limit: 4 * time.Minute})
+	ours := stress.Contender{Program: filepath.Join(bin, "cluster-autoscaler")}
+	results, err := onePool.Run(t.Context(), stress.Settings{Bin: bin, Dir: t.TempDir(), Limit: 4 * time.Minute}, ours, ours)
 	require.NoError(t, err)
-	require.True(t, result.Served)
-	require.Equal(t, 13, result.Nodes)
-	require.Positive(t, result.CPU)
+	require.Len(t, results, 2)
+	for _, result := range results {
+		require.True(t, result.Served)
+		require.Equal(t, 13, result.Nodes)
+		require.Positive(t, result.CPU)
+	}
 }

@@ -250,6 +250,15 @@ func (c *Cloud) Interrupt(name string) error {
 	return nil
 }
 
+// CancelBoots takes back every machine that has not come up yet.
+func (c *Cloud) CancelBoots() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, g := range c.groups {
+		g.instances = slices.DeleteFunc(g.instances, func(in *instance) bool { return in.state == booting })
+	}
+}
+
 // Emulated is any emulated cloud.
 type Emulated interface {
 	Apply(Change) error

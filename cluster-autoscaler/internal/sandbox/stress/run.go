@@ -31,11 +31,15 @@ const (
 // Settings say what to measure.
 type Settings struct {
 	// Bin has the control plane, and Dir takes its files and all logs.
-	Bin, Dir   string
-	Autoscaler string
-	Flags      []string
+	Bin, Dir string
 	// A run ends when the pods are served and nothing has been launched for Quiet, or else at Limit.
 	Quiet, Limit time.Duration
+}
+
+// Contender is an autoscaler's binary, and its flags.
+type Contender struct {
+	Program string
+	Flags   []string
 }
 
 // Result is what one run took and bought.
@@ -49,11 +53,27 @@ type Result struct {
 	HourlyCost float64
 }
 
-// Run fills a new cluster, and then starts the autoscaler.
-func (c *Case) Run(ctx context.Context, s Settings) (_ Result, err error) {
+// Run measures each contender in turn. Where no node joins they share one
+// cluster, since filling it takes longer than their runs.
+func (c *Case) Run(ctx context.Context, s Settings, contenders ...Contender) (results []Result, err error) {
+	together := len(contenders)
+	if c.fewestNodes == 0 {
+		together = 1
+	}
+	for turn := range slices.Chunk(contenders, together) {
+		more, err := c.inNewCluster(ctx, s, turn)
+		if err != nil {
+			return nil, err
+		}
+		results = append(results, more...)
+	}
+	return results, nil
+}
+
+func (c *Case) inNewCluster(ctx context.Context, s Settings, contenders []Contender) (results []Result, err error) {
 	plane, err := controlplane.Start(ctx, s.Bin, s.Dir)
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer func() {
@@ -61,29 +81,40 @@ func (c *Case) Run(ctx context.Context, s Settings) (_ Result, err error) {
 		cancel()
 		err = errors.Join(err, plane.Stop())
 	}()
-	if err := plane.Substitute(ctx, s.Autoscaler); err != nil {
-		return Result{}, err
-	}
 	kubelets, err := kubelet.Start(ctx, plane.Client(), clock.RealClock{})
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
 	cloud := emulator.New(c.groups, kubelets, clock.RealClock{})
 	if err := c.fill(ctx, plane.Client(), kubelets); err != nil {
-		return Result{}, fmt.Errorf("filling the cluster: %w", err)
+		return nil, fmt.Errorf("filling the cluster: %w", err)
 	}
+	for _, contender := range contenders {
+		result, err := c.measure(ctx, s, contender, plane, cloud, kubelets)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", contender.Program, err)
+		}
+		results = append(results, result)
+		cloud.CancelBoots()
+	}
+	return results, nil
+}
 
-	var result Result
-	started := time.Now()
-	if err := plane.Start(ctx, cloud, slices.Concat([]string{"--leader-elect=false"}, c.flags, s.Flags)); err != nil {
+func (c *Case) measure(ctx context.Context, s Settings, contender Contender, plane *controlplane.Plane, cloud *emulator.Cloud, kubelets *kubelet.Fleet) (Result, error) {
+	if err := plane.Substitute(ctx, contender.Program); err != nil {
 		return Result{}, err
 	}
-	err = wait.PollUntilContextCancel(ctx, glance, false, func(context.Context) (bool, error) {
+	var result Result
+	before, started := cloud.View().Launched, time.Now()
+	if err := plane.Start(ctx, cloud, slices.Concat([]string{"--leader-elect=false"}, c.flags, contender.Flags)); err != nil {
+		return Result{}, err
+	}
+	err := wait.PollUntilContextCancel(ctx, glance, false, func(context.Context) (bool, error) {
 		if death := plane.Death(); death != "" {
 			return false, errors.New(death)
 		}
 		elapsed := time.Since(started)
-		if launched := cloud.View().Launched; launched > result.Nodes {
+		if launched := cloud.View().Launched - before; launched > result.Nodes {
 			result.Nodes, result.LastLaunch = launched, elapsed
 		}
 		result.Served = result.Nodes >= c.fewestNodes && (c.fewestNodes > 0 || !slices.ContainsFunc(kubelets.Pods(), unbound))
