@@ -39,7 +39,7 @@ func (t *Tracker) backOff(fleet *nodegroup.Fleet, failed *nodegroup.Offering, ca
 		} else if !b.Active(now) {
 			b.pause = min(2*b.pause, policy.Max)
 		}
-		b.Backoff = nodegroup.Backoff{Since: now, Until: now.Add(b.pause), Cause: cause}
+		b.Backoff = nodegroup.Backoff{Since: now, Until: now.Add(b.pause), Cause: cause, Repeated: b.OnTrial(now)}
 	}
 }
 

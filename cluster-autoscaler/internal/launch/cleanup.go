@@ -39,6 +39,7 @@ func (t *Tracker) takeBack(ctx context.Context, member *nodegroup.Member, g *gro
 	count := func(offering *nodegroup.Offering, n int, going bool) {
 		if going && g.tries < quickTries {
 			offering.Upcoming += n
+			offering.Withdrawing += n
 		} else {
 			offering.Doubtful += n
 		}

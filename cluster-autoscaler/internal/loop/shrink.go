@@ -43,7 +43,7 @@ func (l *Loop) scaleDown(ctx context.Context, d *Decision) error {
 		Snapshot: d.Snapshot, Fleet: d.Fleet, Memory: l.memory, InFlight: d.flight, Rehearsal: l.DryRun, Now: d.Now,
 		History: scaledown.History{Added: l.added, Refilled: l.Drainer.Refilled()},
 		Prefers: func(a, b *nodegroup.Offering) bool { return l.ScaleUp.Chain.Prefers(d.facts, a, b) },
-		NoRoom:  l.ScaleUp.NoRoom(d.Fleet, d.Now), Promised: d.Up.Promised(),
+		NoRoom:  l.ScaleUp.NoRoom(d.Fleet, d.Now), Promised: d.Up.Promised(d.Now),
 	}
 	for _, launch := range d.Up.Launches {
 		in.LaunchedFor = append(in.LaunchedFor, launch.Pods...)

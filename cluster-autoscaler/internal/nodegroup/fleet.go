@@ -141,6 +141,8 @@ type Offering struct {
 	// Silent is the part of Upcoming that has had no machine behind it for the
 	// fallback timeout.
 	Silent int
+	// Withdrawing is the part of Upcoming that has failed and is being taken back.
+	Withdrawing int
 	// Doubtful counts failed and overdue capacity that is not withdrawn yet. No
 	// pod counts on it, but every limit does.
 	Doubtful int
@@ -155,12 +157,15 @@ type Offering struct {
 type Backoff struct {
 	Since, Until time.Time
 	Cause        *cloud.Failure
-	// Recovered is set once a node has come after the pause.
-	Recovered bool
+	// Repeated is set if what failed was a retry, and Recovered once a node has
+	// come after the pause.
+	Repeated, Recovered bool
 }
 
-// OnTrial reports whether it has yet to be shown that the failure is over.
-func (b Backoff) OnTrial() bool { return b.Cause != nil && !b.Recovered }
+// OnTrial reports whether what is launched, or on its way, is a retry that has yet to work.
+func (b Backoff) OnTrial(now time.Time) bool {
+	return b.Cause != nil && !b.Recovered && (b.Repeated || !b.Active(now))
+}
 
 // Active reports whether the pause still lasts.
 func (b Backoff) Active(now time.Time) bool { return now.Before(b.Until) }

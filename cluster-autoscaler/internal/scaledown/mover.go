@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"ladder.local/cluster-autoscaler/internal/cluster"
@@ -30,14 +29,14 @@ type mover struct {
 	// guests are the pods that a node has been given in this plan.
 	guests map[*fit.Node][]*fit.Pod
 	probes map[string]*fit.Probe
-	// unsettled has the pods that need a node, and fit none as things stand.
-	unsettled sets.Set[types.UID]
+	// unsettled has the classes of the pods that need a node, and fit none as things stand.
+	unsettled sets.Set[string]
 }
 
 // newMover first sets room aside for the pods that are about to need it: those
 // of the nodes that are going, and those that are pending.
 func newMover(sim *fit.Simulation, in Input, going []*nodegroup.Node) *mover {
-	m := &mover{sim: sim, places: map[*fit.Node]int{}, guests: map[*fit.Node][]*fit.Pod{}, probes: map[string]*fit.Probe{}, unsettled: sets.New[types.UID]()}
+	m := &mover{sim: sim, places: map[*fit.Node]int{}, guests: map[*fit.Node][]*fit.Pod{}, probes: map[string]*fit.Probe{}, unsettled: sets.New[string]()}
 	for _, node := range in.Fleet.Nodes {
 		if node.Phase == nodegroup.Ready && !node.Spec.Unschedulable {
 			m.homes = append(m.homes, sim.Node(node.Name))
@@ -64,7 +63,7 @@ func newMover(sim *fit.Simulation, in Input, going []*nodegroup.Node) *mover {
 		if i, found := m.settle(pod); found {
 			m.guests[m.homes[i]] = append(m.guests[m.homes[i]], pod)
 		} else {
-			m.unsettled.Insert(pod.UID)
+			m.unsettled.Insert(pod.Class())
 		}
 	}
 	return m

@@ -133,7 +133,8 @@ func (r *run) vacate(node *nodegroup.Node) *Removal {
 // for a zone spread. Removing the node now would have it launched again at once.
 func (r *run) promise(node *nodegroup.Node) string {
 	for _, pod := range r.in.Promised[node.Name] {
-		if r.mover.unsettled.Has(pod.UID) {
+		// The two planners may deal out a class's pods differently.
+		if r.mover.unsettled.Has(r.mover.sim.Pod(pod).Class()) {
 			return describe(pod, "is to run here once the nodes on their way have come")
 		}
 	}

@@ -90,15 +90,13 @@ func (r *run) groupCauses(c *class, group *nodegroup.Group) []Cause {
 				continue
 			}
 			verdict := c.probe.Check(o.template)
-			switch refusal := r.budget.refusal(o); {
+			switch refusal := r.refusal(o); {
 			case !verdict.Fits():
 				misfits = append(misfits, r.advise(c, o, verdict)...)
 			case !o.Serves(c.pods[0].Pod):
 				obstacles = append(obstacles, NotAskedFor)
 			case refusal != "":
 				obstacles = append(obstacles, refusal)
-			case r.held[o]:
-				obstacles = append(obstacles, AwaitsRetry)
 			case r.deadEnds[o]:
 				obstacles = append(obstacles, WouldStrand)
 			default:

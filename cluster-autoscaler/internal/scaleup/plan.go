@@ -67,9 +67,11 @@ type Plan struct {
 }
 
 // Promised lists, by ready node, the pods placed on it. It is empty unless other
-// nodes are on their way, since the scheduler has else nothing to wait for.
-func (p *Plan) Promised() map[string][]*v1.Pod {
-	if !slices.ContainsFunc(p.Placements, func(placed Placement) bool { return placed.Offering != nil }) {
+// nodes are on their way. A retry does not count, since an outage may last for days.
+func (p *Plan) Promised(now time.Time) map[string][]*v1.Pod {
+	if !slices.ContainsFunc(p.Placements, func(placed Placement) bool {
+		return placed.Offering != nil && !placed.Offering.Backoff.OnTrial(now)
+	}) {
 		return nil
 	}
 	promised := map[string][]*v1.Pod{}
@@ -131,7 +133,7 @@ func (p *Planner) Plan(ctx context.Context, in Input) (*Plan, error) {
 	}
 	r.solve(ctx)
 	whole := slices.Clone(r.budget.planned)
-	r.awaitRetries()
+	r.awaitRetries(in.Now)
 	r.describe(plan, in.Refusals)
 	plan.Reasons = r.reasons(plan)
 	// What is only held back must not look like a stand-in for silent capacity.

@@ -45,6 +45,8 @@ type randomCase struct {
 	settings  scaleup.Settings
 	expanders string
 	backedOff []string
+	// retried offerings have failed, and their pause is over.
+	retried []string
 }
 
 func drawCase(t *rapid.T) *randomCase {
@@ -104,6 +106,8 @@ func (c *randomCase) drawGroup(t *rapid.T, id string, sometimes func(string) boo
 	}
 	if sometimes("backed off") {
 		c.backedOff = append(c.backedOff, id)
+	} else if sometimes("retried") {
+		c.retried = append(c.retried, id)
 	}
 }
 
@@ -146,7 +150,9 @@ func (c *randomCase) input(seed uint64) scaleup.Input {
 	snapshot, fleet := c.Observe()
 	for _, o := range fleet.Offerings {
 		if slices.Contains(c.backedOff, o.ID) {
-			o.Backoff = nodegroup.Backoff{Since: testkit.Now, Until: testkit.Now.Add(time.Minute), Cause: &cloud.Failure{Code: "OUT"}}
+			o.Backoff = pausedUntil(time.Minute)
+		} else if slices.Contains(c.retried, o.ID) {
+			o.Backoff = pausedUntil(-time.Minute)
 		}
 	}
 	return scaleup.Input{Snapshot: snapshot, Fleet: fleet, Now: testkit.Now, Seed: seed}
@@ -246,7 +252,8 @@ func (c *randomCase) checkNoPodIsLeftOut(ctx context.Context, t *rapid.T, oracle
 			g.Target--
 			// A domain that could not keep up is left closed on purpose.
 			deadEnd := g.Target == 0 && len(pod.Spec.TopologySpreadConstraints) > 0 && strings.Contains(unserved.String(), string(scaleup.WouldStrand))
-			if !allowed || deadEnd {
+			held := len(c.retried) > 0 && strings.Contains(unserved.String(), string(scaleup.AwaitsRetry))
+			if !allowed || deadEnd || held {
 				continue
 			}
 			nodes, pods := slices.Clone(oracle.Nodes), slices.Clone(oracle.Pods)

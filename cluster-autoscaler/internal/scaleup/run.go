@@ -48,8 +48,8 @@ type run struct {
 	attempt
 	// shunned offers get no nodes at all.
 	shunned map[*offer]bool
-	// held offers get fewer nodes than the pods need, until a retry has worked.
-	held map[*offer]bool
+	// withheld says why an offer gets no more of the room that waits for a retry.
+	withheld map[*offer]Cause
 	// assuming counts domains without a node as empty.
 	assuming bool
 	// triedUpTo admits the offers that last failed no later than this.
