@@ -86,7 +86,7 @@ test: build $(CONTROL_PLANE) $(HELM_TO_BUILD) ## Run every test, those on the re
 race: ## Run the in-process tests under the race detector; needs a C compiler
 	CGO_ENABLED=1 go test -race -short -count=1 -timeout=30m $(PACKAGES)
 
-soak: ## Run the fault simulation for SEEDS=10000 seeds from FIRST_SEED=1, and a fifth as many on AWS and on GCE
+soak: ## Run the fault simulation for SEEDS=10000 seeds from FIRST_SEED=1, and fewer on each other provider
 	GOGC=400 go test -v -count=1 -timeout=0 -run=TestRulesHoldUnderFaults ./cluster-autoscaler/test/soak -seeds=$(SEEDS) -first-seed=$(FIRST_SEED)
 
 bench: ## Measure the planners and the loop, for benchstat; BENCH=pattern (. for every size), COUNT=runs

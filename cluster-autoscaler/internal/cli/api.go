@@ -50,15 +50,20 @@ func (s apiSettings) restConfig() (*rest.Config, error) {
 	return config, nil
 }
 
+func (s apiSettings) limit(config *rest.Config, readOnly bool) {
+	config.QPS, config.Burst = float32(s.qps), cmp.Or(s.burst, rest.DefaultBurst)
+	if readOnly {
+		config.Wrap(onlyReads)
+	}
+}
+
 func (s apiSettings) connect(ctx context.Context, readOnly bool) (Clients, error) {
 	config, err := s.restConfig()
 	if err != nil {
 		return Clients{}, err
 	}
-	config.QPS, config.Burst, config.ContentType = float32(s.qps), cmp.Or(s.burst, rest.DefaultBurst), s.contentType
-	if readOnly {
-		config.Wrap(onlyReads)
-	}
+	config.ContentType = s.contentType
+	s.limit(config, readOnly)
 	var clients Clients
 	for _, client := range []*kubernetes.Interface{&clients.Acting, &clients.Reporting, &clients.Electing} {
 		if *client, err = kubernetes.NewForConfig(config); err != nil {

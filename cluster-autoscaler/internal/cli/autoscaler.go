@@ -44,6 +44,7 @@ func (c *Config) Build(ctx context.Context, clk clock.Clock) (*Autoscaler, error
 	if err := c.check(); err != nil {
 		return nil, err
 	}
+	c.adaptToController()
 	c.fleet.Taints.Startup = slices.Concat(c.fleet.Taints.Startup, c.oldStartup)
 	c.loop.Tolerance, c.remote.Clock, c.metrics.Taints = c.fleet.Tolerance, clk, c.fleet.Taints
 	c.launch.DryRun, c.report.DryRun = c.loop.DryRun, c.loop.DryRun

@@ -117,8 +117,21 @@ func (c *Config) notices(chain *expander.Chain) []string {
 	if c.provider != gceProvider || !c.loop.Provision {
 		idle("no groups are auto-provisioned", "max-autoprovisioned-node-group-count")
 	}
-	if c.provider == grpcProvider {
+	switch c.provider {
+	case grpcProvider:
 		idle("the externalgrpc server says which groups there are", "nodes", "node-group-auto-discovery")
+	case kwokProvider:
+		idle("the kwok provider reads its ConfigMaps", "nodes", "node-group-auto-discovery", "cloud-config")
+	case mcmProvider:
+		idle("the mcm provider goes by --nodes and CONTROL_KUBECONFIG", "node-group-auto-discovery", "cloud-config")
+	case capiProvider:
+		idle("annotations give the sizes of Cluster API's groups", "nodes")
+	}
+	if c.provider != capiProvider {
+		idle("it is for --cloud-provider=clusterapi", authoritativeFlag)
+	}
+	if c.provider != mcmProvider {
+		idle("it is for --cloud-provider=mcm", controlQPSFlag, controlBurstFlag)
 	}
 	if !chain.Has(expander.GRPC) {
 		idle("grpc is not in --expander", "grpc-expander-url", "grpc-expander-cert")

@@ -87,7 +87,7 @@ func (c *Config) idleFlags(f flagSet) {
 	f.Bool("gce-expander-ephemeral-storage-support", true, idlePrefix+"disks always count towards the price")
 	f.Var(cidrs("130.211.0.0/22,209.85.152.0/22,209.85.204.0/22,35.191.0.0/16"), "cloud-provider-gce-lb-src-cidrs", noBalancer)
 	f.Var(cidrs("130.211.0.0/22,35.191.0.0/16"), "cloud-provider-gce-l7lb-src-cidrs", noBalancer)
-	f.Bool("clusterapi-cloud-config-authoritative", false, idlePrefix+"Ladder has no clusterapi provider")
+	gardenerIdleFlags(f)
 
 	f.Int("predicate-parallelism", 4, noWorkers)
 	f.Int("cluster-snapshot-parallelism", 16, noWorkers)

@@ -42,6 +42,7 @@ type Config struct {
 	fixedGroups, discovery []string
 	gce                    gce.Settings
 	gcePrices              string
+	control                controlSettings
 	groupsFile             string
 	schedulerConfig        string
 	expanders              string

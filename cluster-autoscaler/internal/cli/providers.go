@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -17,13 +18,15 @@ import (
 
 const awsProvider, gceProvider, grpcProvider = "aws", "gce", "externalgrpc"
 
+var providers = []string{awsProvider, gceProvider, capiProvider, mcmProvider, kwokProvider, grpcProvider}
+
 const gceReadsFlag = "gce-concurrent-refreshes"
 
 func (c *Config) providerFlags(f flagSet) {
-	f.StringVar(&c.provider, "cloud-provider", gceProvider, "aws, gce or externalgrpc")
-	f.StringVar(&c.cloudConfig, "cloud-config", "", "the provider's configuration file")
+	f.StringVar(&c.provider, "cloud-provider", gceProvider, "one of "+strings.Join(providers, ", "))
+	f.StringVar(&c.cloudConfig, "cloud-config", "", "the provider's configuration file; for clusterapi, the management cluster's kubeconfig")
 	f.StringArrayVar(&c.fixedGroups, "nodes", nil, "a group to manage, as min:max:name; repeatable")
-	f.StringArrayVar(&c.discovery, "node-group-auto-discovery", nil, "groups to manage, as asg:tag=key,key=value or mig:namePrefix=prefix,min=0,max=10; repeatable")
+	f.StringArrayVar(&c.discovery, "node-group-auto-discovery", nil, "groups to manage, as asg:tag=key,key=value, mig:namePrefix=prefix,min=0,max=10 or clusterapi:clusterName=name; repeatable")
 
 	f.StringVar(&c.gce.UserAgent, "user-agent", "cluster-autoscaler", "User-Agent of requests to Compute Engine")
 	f.BoolVar(&c.gce.Regional, "regional", false, "discover groups in every zone of the region")
@@ -32,6 +35,7 @@ func (c *Config) providerFlags(f flagSet) {
 	f.StringVar(&c.gcePrices, "gce-prices", "", "file of prices that override the built-in ones")
 	f.BoolVar(&c.loop.Provision, "node-autoprovisioning-enabled", false, "create the groups that pods select, as autoProvisioning in --node-groups-config says")
 	f.count(&c.scaleUp.MaxCreated, "max-autoprovisioned-node-group-count", 15, 0, "most auto-provisioned groups")
+	c.controlFlags(f)
 }
 
 func (a *Autoscaler) openProvider(ctx context.Context) (cloud.Provider, error) {
@@ -61,9 +65,18 @@ func (a *Autoscaler) openProvider(ctx context.Context) (cloud.Provider, error) {
 			return nil, err
 		}
 		return a.OpenGCE(ctx, access)
+	case mcmProvider, capiProvider:
+		return a.OpenMachines(ctx, c.connectControl)
+	case kwokProvider:
+		// Clients of its own keep a large launch from holding up a drain.
+		clients, err := c.api.connect(ctx, c.loop.DryRun)
+		if err != nil {
+			return nil, err
+		}
+		return a.OpenKwok(ctx, clients.Acting)
 	default:
-		return nil, fmt.Errorf("--cloud-provider: Ladder has no provider %q%s; use %s, %s, or %s with a gRPC server for your cloud",
-			c.provider, userfile.DidYouMean(c.provider, []string{awsProvider, gceProvider, grpcProvider}), awsProvider, gceProvider, grpcProvider)
+		return nil, fmt.Errorf("--cloud-provider: Ladder has no provider %q%s; use %s with a gRPC server for your cloud",
+			c.provider, userfile.DidYouMean(c.provider, providers), strings.Join(providers[:len(providers)-1], ", ")+", or "+grpcProvider)
 	}
 }
 

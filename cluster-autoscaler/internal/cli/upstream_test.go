@@ -112,5 +112,5 @@ func TestAMissingProviderNamesTheOthers(t *testing.T) {
 	a, err := prepare(t, "--cloud-provider=azure")
 	require.NoError(t, err)
 	_, err = a.openProvider(t.Context())
-	require.ErrorContains(t, err, `no provider "azure"; use aws, gce, or externalgrpc`)
+	require.ErrorContains(t, err, `no provider "azure"; use aws, gce, clusterapi, mcm, kwok, or externalgrpc`)
 }

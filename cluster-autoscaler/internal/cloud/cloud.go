@@ -7,6 +7,7 @@ import (
 	"math"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 )
 
 // Provider reads and resizes cloud groups. It is safe for concurrent use, and
@@ -79,6 +80,8 @@ type Size struct {
 	Progress Progress
 	// Untidy asks for a call of Tidy.
 	Untidy bool
+	// Hold says why the group must neither grow nor shrink for now, if so.
+	Hold string
 }
 
 // Progress says whether the cloud is at work on unfilled target.
@@ -134,7 +137,9 @@ type Offering struct {
 	Variants []*v1.Node
 	// Declared are resources that the operator says the nodes have.
 	Declared v1.ResourceList
-	Advice   Advice
+	// Drivers are CSI drivers that the operator says they have.
+	Drivers []storagev1.CSINodeDriver
+	Advice  Advice
 	// Serves, if set, says which pods may have a node launched. It looks only at
 	// what the scheduler does.
 	Serves func(*v1.Pod) bool
@@ -179,7 +184,7 @@ const (
 
 // Instance is a machine, or the cloud's record of trying to make one.
 type Instance struct {
-	// ID equals the provider ID of the instance's Node.
+	// ID equals the provider ID of the instance's Node. Until there is one, it may change.
 	ID string
 	// Offering may be empty, which means the group's first.
 	Offering string
@@ -189,6 +194,8 @@ type Instance struct {
 	Extra int
 	// Failure is set when the instance could not be created.
 	Failure *Failure
+	// Pinned says why the cloud cannot be made to end just this instance, if so.
+	Pinned string
 }
 
 // Victim is an instance to terminate.

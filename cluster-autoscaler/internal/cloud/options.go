@@ -20,13 +20,18 @@ type Options struct {
 	IgnoreDaemonSets bool
 	// ZeroOrMax groups grow and shrink only as a whole.
 	ZeroOrMax bool
+	// StartupTime is zero where the flag applies.
+	StartupTime time.Duration
 }
 
 // Set changes an option by the name that tags and templates give it. If it
 // cannot, it says what to give instead.
 func (o *Options) Set(name, text string) (want string) {
 	shares := map[string]*float64{"scaledownutilizationthreshold": &o.Utilization, "scaledowngpuutilizationthreshold": &o.GPUUtilization}
-	durations := map[string]*time.Duration{"scaledownunneededtime": &o.UnneededTime, "scaledownunreadytime": &o.UnreadyTime, "maxnodeprovisiontime": &o.ProvisionTime}
+	durations := map[string]*time.Duration{
+		"scaledownunneededtime": &o.UnneededTime, "scaledownunreadytime": &o.UnreadyTime,
+		"maxnodeprovisiontime": &o.ProvisionTime, "maxnodestartuptime": &o.StartupTime,
+	}
 	switch name = strings.ToLower(name); {
 	case shares[name] != nil:
 		share, err := strconv.ParseFloat(text, 64)
@@ -36,7 +41,7 @@ func (o *Options) Set(name, text string) (want string) {
 		*shares[name] = share
 	case durations[name] != nil:
 		d, err := time.ParseDuration(text)
-		if err != nil || d < 0 || d == 0 && durations[name] == &o.ProvisionTime {
+		if err != nil || d < 0 || d == 0 && strings.HasPrefix(name, "max") {
 			return "a duration such as 10m"
 		}
 		*durations[name] = d

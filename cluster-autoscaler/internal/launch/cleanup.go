@@ -137,11 +137,14 @@ func (t *Tracker) newJob(member *nodegroup.Member, victims []cloud.Instance, unf
 // choose picks the victims that are still condemned and that the minimum lets
 // go, and says how much of the target can be withdrawn after them.
 func (j job) choose(size cloud.Size, settings Settings) (victims []cloud.Victim, withdraw int) {
+	if size.Hold != "" {
+		return nil, 0
+	}
 	room := size.Target - j.min
 	for _, instance := range size.Instances {
 		failed := instance.Failure != nil
 		forced := failed && settings.ForceFailed || !failed && settings.ForceOverdue
-		if j.victims.Has(instance.ID) && instance.State != cloud.Deleting && (failed || j.overdue.Has(instance.ID)) && (room > 0 || forced) {
+		if j.victims.Has(instance.ID) && instance.State != cloud.Deleting && instance.Pinned == "" && (failed || j.overdue.Has(instance.ID)) && (room > 0 || forced) {
 			victims = append(victims, cloud.Victim{ID: instance.ID, Failed: failed})
 			room--
 		}

@@ -400,3 +400,38 @@ func TestAWithdrawalFreesNoRoomWhileItCanBeUndone(t *testing.T) {
 		assert.Equal(t, []int{0, 0, 0}, []int{done.Member.Size, done.Upcoming, done.Unfilled})
 	})
 }
+
+func TestWhatTheProviderCannotTakeBackHoldsNoPod(t *testing.T) {
+	for name, block := range map[string]func(*rig){
+		"a held group":      func(r *rig) { r.pool.Hold = "it is paused" },
+		"a pinned instance": func(r *rig) { r.pool.Instances[0].Pinned = "another Machine is marked" },
+	} {
+		run(t, name, launch.Settings{}, func(t *testing.T, r *rig) {
+			r.add(stockOut)
+			block(r)
+			o := r.after(0)
+			assert.Equal(t, []int{0, 1}, []int{o.Upcoming, o.Doubtful})
+			assert.Empty(t, r.calls)
+		})
+	}
+}
+
+func TestARetryIsOnTrialUntilItBringsANode(t *testing.T) {
+	run(t, "through two failures", launch.Settings{}, func(t *testing.T, r *rig) {
+		onTrial := func(after time.Duration) bool { return r.after(after).Backoff.OnTrial(time.Now()) }
+		r.add(stockOut)
+		first := r.after(0)
+		assert.Equal(t, 1, first.Withdrawing)
+		assert.False(t, onTrial(time.Second), "a first failure is no retry")
+		assert.True(t, onTrial(5*time.Minute))
+
+		r.add(stockOut)
+		assert.True(t, onTrial(0), "the rest of a failing retry is in doubt")
+		assert.True(t, onTrial(11*time.Minute))
+		r.AddNode(r.pool).CreationTimestamp.Time = time.Now()
+		assert.False(t, onTrial(time.Second))
+
+		r.add(stockOut)
+		assert.False(t, onTrial(0), "it had recovered")
+	})
+}

@@ -138,7 +138,7 @@ func (b *Builder) newMember(group cloud.Group, known bool) *Member {
 		member.Offerings = append(member.Offerings, &Offering{
 			ID: o.ID, Member: member, MachineType: o.MachineType, Zone: o.Zone,
 			CapacityType: o.CapacityType, Price: o.Price, Quota: o.Quota, Subnet: o.Subnet,
-			Variants: o.Variants, Declared: o.Declared, Advice: o.Advice, serves: o.Serves,
+			Variants: o.Variants, Declared: o.Declared, drivers: o.Drivers, Advice: o.Advice, serves: o.Serves,
 		})
 	}
 	return member

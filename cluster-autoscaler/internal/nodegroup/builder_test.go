@@ -82,6 +82,7 @@ func TestPhases(t *testing.T) {
 		"cordoned":      {[]change{cordoned}, nodegroup.Ready},
 		"young":         {[]change{notReady, aged(14 * time.Minute)}, nodegroup.Starting},
 		"old":           {[]change{notReady, aged(16 * time.Minute)}, nodegroup.Unready},
+		"given longer":  {[]change{notReady, aged(16 * time.Minute), func(r *rig) { r.group.Options = &cloud.Options{StartupTime: time.Hour} }}, nodegroup.Starting},
 		"startup taint": {[]change{tainted("startup-taint.cluster-autoscaler.kubernetes.io/x"), aged(time.Minute)}, nodegroup.Starting},
 		"GPUs labelled": {[]change{gpuLabel, aged(time.Minute)}, nodegroup.Starting},
 		"GPUs promised": {[]change{func(r *rig) { r.template.Status.Allocatable = gpus }, aged(time.Minute)}, nodegroup.Starting},

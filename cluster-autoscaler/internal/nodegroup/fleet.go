@@ -10,6 +10,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 
 	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/cluster"
@@ -119,9 +120,10 @@ type Offering struct {
 	CapacityType      cloud.CapacityType
 	Price             cloud.Price
 	Quota, Subnet     string
-	// Variants, Declared and Advice are the provider's.
+	// Variants, Declared, drivers and Advice are the provider's.
 	Variants []*v1.Node
 	Declared v1.ResourceList
+	drivers  []storagev1.CSINodeDriver
 	Advice   cloud.Advice
 	serves   func(*v1.Pod) bool
 	// Rank is the index of the offering's rung. An offering that may not grow

@@ -72,9 +72,9 @@ func (n *Node) classify(expected *cluster.Node, gpuLabel string, s Settings, now
 		n.Phase = Leaving
 	case cluster.HasCondition(n.Node.Node, "Suspended"):
 		n.Phase = Suspended
-	case !ready && age < s.StartupTime:
+	case !ready && age < cmp.Or(n.options(s).StartupTime, s.StartupTime):
 		n.Phase = Starting
-	case ready && n.MissingGPU && age < n.provisionTime(s):
+	case ready && n.MissingGPU && age < n.options(s).ProvisionTime:
 		n.Phase = Starting
 	case !ready, n.MissingGPU && labelled:
 		n.Phase = Unready
@@ -86,11 +86,11 @@ func (n *Node) classify(expected *cluster.Node, gpuLabel string, s Settings, now
 	}
 }
 
-func (n *Node) provisionTime(s Settings) time.Duration {
+func (n *Node) options(s Settings) cloud.Options {
 	if n.Offering == nil {
-		return s.Defaults.ProvisionTime
+		return s.Defaults
 	}
-	return n.Offering.Member.Options.ProvisionTime
+	return n.Offering.Member.Options
 }
 
 func (n *Node) leaving() bool {

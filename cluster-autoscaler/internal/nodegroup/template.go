@@ -72,7 +72,7 @@ func (t *templater) build(offering *Offering, m *memory) *cluster.Node {
 	case m.sample != nil:
 		return t.finish(offering, m, m.sample)
 	case m.definition != nil:
-		return t.finish(offering, m, t.predict(m.definition, usable))
+		return t.finish(offering, m, t.predict(m.definition, offering.drivers, usable))
 	case len(usable) > 0:
 		return t.finish(offering, m, usable[0].Node)
 	case len(offering.Nodes) > 0:
@@ -87,8 +87,11 @@ func (t *templater) build(offering *Offering, m *memory) *cluster.Node {
 
 // predict completes a provider's template. A node too young to be the model
 // already shows the real size, so that a wrong guess is not bought twice.
-func (t *templater) predict(definition *v1.Node, young []*Node) *cluster.Node {
+func (t *templater) predict(definition *v1.Node, drivers []storagev1.CSINodeDriver, young []*Node) *cluster.Node {
 	node := &cluster.Node{Node: definition.DeepCopy(), CSI: t.csi()}
+	if len(drivers) > 0 {
+		node.CSI = &storagev1.CSINode{Spec: storagev1.CSINodeSpec{Drivers: drivers}}
+	}
 	status := &node.Status
 	if len(status.Allocatable) == 0 {
 		status.Allocatable = status.Capacity.DeepCopy()

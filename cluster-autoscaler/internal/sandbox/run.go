@@ -16,6 +16,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/utils/clock"
@@ -24,6 +26,8 @@ import (
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/gceemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/kubelet"
+	"ladder.local/cluster-autoscaler/internal/sandbox/kwokemulator"
+	"ladder.local/cluster-autoscaler/internal/sandbox/machineemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/scenario"
 )
 
@@ -33,6 +37,8 @@ type Stage interface {
 	Client() kubernetes.Interface
 	// Apply creates or replaces an object.
 	Apply(ctx context.Context, object runtime.Object) error
+	// Define has the cluster serve these custom resources, and returns a client with full rights.
+	Define(ctx context.Context, kinds []schema.GroupVersionKind) (dynamic.Interface, error)
 	// Start starts the autoscaler, and Kill ends it as kill -9 does.
 	Start(ctx context.Context, cloud emulator.Emulated, flags []string) error
 	Kill()
@@ -77,10 +83,29 @@ func NewRun(ctx context.Context, s *scenario.Scenario, stage Stage, clk clock.Wi
 		r.cloud = awsemulator.New(*s.AWS, kubelets, clk)
 	case s.GCE != nil:
 		r.cloud = gceemulator.New(*s.GCE, kubelets, clk)
+	case s.Provider == scenario.MCM:
+		r.cloud, err = r.startController(ctx, machineemulator.Gardener{})
+	case s.Provider == scenario.ClusterAPI:
+		r.cloud, err = r.startController(ctx, machineemulator.ClusterAPI{})
+	case s.Provider == scenario.Kwok:
+		r.cloud, err = kwokemulator.Start(ctx, s.CloudGroups, stage.Client(), clk)
 	default:
 		r.cloud = emulator.New(s.CloudGroups, kubelets, clk)
 	}
-	return r, nil
+	return r, err
+}
+
+func (r *Run) startController(ctx context.Context, flavor machineemulator.Flavor) (emulator.Emulated, error) {
+	client, err := r.stage.Define(ctx, flavor.Kinds())
+	if err != nil {
+		return nil, err
+	}
+	controller, err := machineemulator.New(ctx, flavor, r.scenario.CloudGroups, client, r.kubelets, r.clock)
+	if err != nil {
+		return nil, err
+	}
+	go controller.Run(ctx)
+	return controller, nil
 }
 
 // Play returns an error if an outcome is wrong. It leaves the autoscaler running.

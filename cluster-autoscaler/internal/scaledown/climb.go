@@ -65,7 +65,7 @@ func (r *run) beginReplacement() {
 	})
 	for _, node := range nodes {
 		member := node.Offering.Member
-		if busy[member.Group.Name] < r.Climb.PerGroup && member.Err == nil && !r.coolingDown(member.Group) && r.replace(node) {
+		if busy[member.Group.Name] < r.Climb.PerGroup && member.Err == nil && node.Instance.Pinned == "" && !r.coolingDown(member.Group) && r.replace(node) {
 			return
 		}
 	}
@@ -83,7 +83,7 @@ func (w route) cost() int64 { return int64(w.nodes) * w.offering.Price.Micros }
 func (r *run) replace(node *nodegroup.Node) bool {
 	targets := slices.DeleteFunc(slices.Clone(r.in.Fleet.Offerings), func(o *nodegroup.Offering) bool {
 		return !r.climbs(node.Offering, o) || o.Template == nil || o.Member.Origin == cloud.Proposed || o.Member.Err != nil || o.Member.Unhealthy ||
-			o.Backoff.Active(r.in.Now) || r.in.Now.Before(r.plan.Memory.pauses[o.ID].until)
+			o.Member.Read.Hold != "" || o.Backoff.Active(r.in.Now) || r.in.Now.Before(r.plan.Memory.pauses[o.ID].until)
 	})
 	// A node that is to take other nodes' pods is sized once it has them.
 	if len(targets) == 0 || len(r.mover.guests[r.mover.sim.Node(node.Name)]) > 0 {

@@ -392,3 +392,27 @@ func TestAnEmptyNodeWaitsForThePodThatScaleUpMeansForIt(t *testing.T) {
 		assert.Equal(t, []string{empty.Name}, r.after(time.Second))
 	})
 }
+
+func TestWhatTheProviderCannotRemoveStays(t *testing.T) {
+	run(t, "a held group", func(t *testing.T, r *rig) {
+		r.node(r.pool)
+		r.pool.Hold = "it is paused"
+		assert.Empty(t, r.settle())
+		assert.Empty(t, r.unneeded())
+		assert.Equal(t, "its group is left alone, since it is paused", r.last.Kept[0].Why)
+	})
+	run(t, "a pinned instance leaves the room above the minimum to another", func(t *testing.T, r *rig) {
+		r.node(r.pool)
+		free := r.node(r.pool)
+		r.pool.Min, r.pool.Instances[0].Pinned = 1, "another Machine is marked"
+		assert.Equal(t, []string{free.Name}, r.settle())
+	})
+	run(t, "a pinned instance keeps its timer", func(t *testing.T, r *rig) {
+		node := r.node(r.pool)
+		r.pool.Instances[0].Pinned = "another Machine is marked"
+		assert.Empty(t, r.settle())
+		assert.Equal(t, "another Machine is marked", r.last.Kept[0].Why)
+		r.pool.Instances[0].Pinned = ""
+		assert.Equal(t, []string{node.Name}, r.after(time.Second))
+	})
+}

@@ -85,6 +85,8 @@ func (r *run) eligible(node *nodegroup.Node) bool {
 		r.keep(node, Unmanaged, "it is in no node group")
 	case Disabled(node.Node.Node):
 		r.keep(node, Annotated, "it has the annotation %s", disabled)
+	case node.Offering.Member.Read.Hold != "":
+		r.keep(node, Needed, "its group is left alone, since %s", node.Offering.Member.Read.Hold)
 	case node.Instance == nil:
 		r.keep(node, Needed, "the provider lists no instance with its provider ID")
 	case node.Phase == nodegroup.Starting || node.Phase == nodegroup.Suspended:
@@ -144,9 +146,9 @@ func (r *run) promise(node *nodegroup.Node) string {
 // start adds a batch to the plan if nothing holds it up, and else notes what does.
 func (r *run) start(batch ...*Removal) bool {
 	member, flight := batch[0].Node.Offering.Member, &r.in.InFlight
-	drains, awaited := 0, ""
+	drains, awaited, pinned := 0, "", ""
 	for _, removal := range batch {
-		awaited = cmp.Or(awaited, removal.awaited)
+		awaited, pinned = cmp.Or(awaited, removal.awaited), cmp.Or(pinned, removal.Node.Instance.Pinned)
 		if !removal.Empty() {
 			drains++
 		}
@@ -155,6 +157,8 @@ func (r *run) start(batch ...*Removal) bool {
 	switch {
 	case awaited != "":
 		reason, why = AwaitsPod, awaited
+	case pinned != "":
+		reason, why = Needed, pinned
 	case member.Err != nil:
 		reason, why = Needed, "the provider cannot read its group"
 	case r.coolingDown(member.Group):

@@ -124,7 +124,8 @@ func (r *run) candidate(node *nodegroup.Node) (_ candidate, idle bool) {
 }
 
 // compare puts empty nodes first, then those whose timers run, then the unready,
-// then the least preferred.
+// then the least preferred. Pinned ones come last, or they would take up the
+// room above a minimum and never go.
 func (r *run) compare(a, b candidate) int {
 	x, y := a.Offering, b.Offering
 	byRank := 0
@@ -132,6 +133,7 @@ func (r *run) compare(a, b candidate) int {
 		byRank = cmp.Compare(y.Rank, x.Rank)
 	}
 	return cmp.Or(
+		first(a.Instance.Pinned == "", b.Instance.Pinned == ""),
 		first(a.empty, b.empty), first(a.wasUnneeded, b.wasUnneeded), first(a.Phase == nodegroup.Unready, b.Phase == nodegroup.Unready),
 		byRank, first(r.in.Prefers(y, x), r.in.Prefers(x, y)), first(!x.Spot(), !y.Spot()))
 }

@@ -48,6 +48,8 @@ func ClosedBy(o *nodegroup.Offering, now time.Time) Cause {
 	switch {
 	case o.Member.Err != nil:
 		return NotReady.because("the provider cannot read the group")
+	case o.Member.Read.Hold != "":
+		return NotReady.because(o.Member.Read.Hold)
 	case o.Template == nil:
 		return NotReady.because("the provider has no template for it, and it has no node")
 	case !o.Ranked():

@@ -142,14 +142,17 @@ func (r *run) serveCloud(ctx context.Context, request any, info *grpc.UnaryServe
 
 func (r *run) throughAPI(action clienttesting.Action, server virtual.Request) (runtime.Object, error) {
 	verb, resource := action.GetVerb(), action.GetResource().Resource
-	if resource != "nodes" && resource != "pods" {
+	if resource != "nodes" && resource != "pods" && !aboutMachines(action) {
 		return server()
 	}
 	serve := func() (result runtime.Object, err error) {
 		r.checkRequest(action)
-		if r.api.Intercept != nil {
+		switch {
+		case aboutMachines(action):
+			result, err = r.serveMachines(action, server)
+		case r.api.Intercept != nil:
 			result, err = r.api.Intercept(action, server)
-		} else {
+		default:
 			result, err = server()
 		}
 		if verb != "get" && verb != "list" {

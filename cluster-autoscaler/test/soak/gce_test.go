@@ -42,10 +42,8 @@ func (w *world) moveToGCE() {
 		})
 		w.flags = append(w.flags, fmt.Sprintf("--nodes=%d:%d:%s", spec.Min, spec.Max, gceemulator.GroupURL(spec.Zone, spec.Name)))
 	}
+	w.avoidLastPod()
 	for _, d := range w.deployments {
-		// A deletion takes a while here even without faults, so a pod that tolerates
-		// its taint would run into the race of the last pod.
-		d.Spec.Template.Spec.Tolerations = nil
 		if selector := d.Spec.Template.Spec.NodeSelector; selector != nil {
 			selector[v1.LabelTopologyZone] = gceemulator.LocalZone
 		}

@@ -2,6 +2,7 @@ package soak
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -113,6 +115,8 @@ func (r *run) setUp() {
 		r.emulator, r.stage.AWS = awsemulator.New(*r.aws, r.kubelets, clock.RealClock{}), r.throughAWS
 	case r.gce != nil:
 		r.emulator, r.stage.GCE = gceemulator.New(*r.gce, r.kubelets, clock.RealClock{}), r.throughGCE
+	case r.flavor != nil:
+		r.emulator = r.startController()
 	default:
 		r.emulator = emulator.New(r.groups, r.kubelets, clock.RealClock{})
 	}
@@ -139,7 +143,17 @@ func (r *run) say(what string, details ...any) {
 	klog.FromContext(r.ctx).Info("STORM "+what, details...)
 }
 
-func (r *run) start() { require.NoError(r.t, r.stage.Start(r.ctx, r.emulator, r.args)) }
+// start tries again as a kubelet would, since a provider that cannot reach its API does not start.
+func (r *run) start() {
+	for {
+		err := r.stage.Start(r.ctx, r.emulator, r.args)
+		if _, isFault := errors.AsType[*apierrors.StatusError](err); !isFault {
+			require.NoError(r.t, err)
+			return
+		}
+		time.Sleep(time.Second)
+	}
+}
 
 func (r *run) scale(i, replicas int) {
 	d := r.deployments[i].DeepCopy()

@@ -28,6 +28,8 @@ const (
 	// sdkCost is how much dearer a seed is through a cloud's SDK. Those providers
 	// run so many times fewer.
 	sdkCost = 5
+	// controllerCost is the same for a machine controller.
+	controllerCost = 20
 )
 
 func TestMain(m *testing.M) {
@@ -39,6 +41,8 @@ func TestRulesHoldUnderFaults(t *testing.T) {
 	t.Run("externalgrpc", func(t *testing.T) { soak(t, *seeds, newWorld) })
 	t.Run("aws", func(t *testing.T) { soak(t, (*seeds+sdkCost-1)/sdkCost, newAWSWorld) })
 	t.Run("gce", func(t *testing.T) { soak(t, (*seeds+sdkCost-1)/sdkCost, newGCEWorld) })
+	t.Run("mcm", func(t *testing.T) { soak(t, (*seeds+controllerCost-1)/controllerCost, newGardenerWorld) })
+	t.Run("clusterapi", func(t *testing.T) { soak(t, (*seeds+controllerCost-1)/controllerCost, newClusterAPIWorld) })
 }
 
 func soak(t *testing.T, count uint64, newWorld func(seed uint64) *world) {

@@ -19,6 +19,7 @@ import (
 	"ladder.local/cluster-autoscaler/internal/sandbox/awsemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/gceemulator"
+	"ladder.local/cluster-autoscaler/internal/sandbox/machineemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/virtual"
 	"ladder.local/cluster-autoscaler/internal/testkit"
 )
@@ -36,11 +37,12 @@ type world struct {
 	seed   uint64
 	random *rand.Rand
 	groups []emulator.Spec
-	// aws or gce, if set, stands for the groups.
-	aws   *awsemulator.Account
-	gce   *gceemulator.Project
-	flags []string
-	files map[string]string
+	// flavor, if set, serves the groups. aws or gce, if set, stands for them.
+	flavor machineemulator.Flavor
+	aws    *awsemulator.Account
+	gce    *gceemulator.Project
+	flags  []string
+	files  map[string]string
 
 	deployments []*appsv1.Deployment
 	others      []runtime.Object
@@ -196,6 +198,14 @@ func (w *world) addWorkload(name string) {
 			ObjectMeta: d.ObjectMeta,
 			Spec:       policyv1.PodDisruptionBudgetSpec{Selector: d.Spec.Selector, MaxUnavailable: new(intstr.FromInt(w.random.IntN(3)))},
 		})
+	}
+}
+
+// avoidLastPod is for a cloud whose deletions take a while even without faults. A
+// pod that tolerates the deletion taint would run into the race of the last pod.
+func (w *world) avoidLastPod() {
+	for _, d := range w.deployments {
+		d.Spec.Template.Spec.Tolerations = nil
 	}
 }
 

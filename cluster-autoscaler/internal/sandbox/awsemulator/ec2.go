@@ -15,8 +15,8 @@ import (
 
 const (
 	rootDevice = "/dev/xvda"
-	// visibleAfter is how long a new instance takes to show in DescribeInstances.
-	visibleAfter = 300 * time.Millisecond
+	// VisibleAfter is how long a new instance takes to show in DescribeInstances.
+	VisibleAfter = 300 * time.Millisecond
 )
 
 func badParameter(code, format string, args ...any) *apiError {
@@ -86,7 +86,7 @@ func (c *Cloud) createFleet(call Call) (string, *apiError) {
 func (c *Cloud) describeInstances(call Call) (string, *apiError) {
 	// AWS lists an ended instance for about an hour.
 	instances, next := page(call, slices.DeleteFunc(slices.Clone(c.instances), func(in *instance) bool {
-		return c.clock.Since(in.launched) < visibleAfter || !in.alive() && c.clock.Since(in.ended) > time.Hour || !call.passes(tagAttribute(in.tags))
+		return c.clock.Since(in.launched) < VisibleAfter || !in.alive() && c.clock.Since(in.ended) > time.Hour || !call.passes(tagAttribute(in.tags))
 	}))
 	return el("reservationSet", each("item", instances, func(in *instance) string {
 		state := "running"

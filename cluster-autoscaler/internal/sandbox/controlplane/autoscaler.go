@@ -17,6 +17,8 @@ import (
 	"ladder.local/cluster-autoscaler/internal/sandbox/awsemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/gceemulator"
+	"ladder.local/cluster-autoscaler/internal/sandbox/kwokemulator"
+	"ladder.local/cluster-autoscaler/internal/sandbox/machineemulator"
 )
 
 func listen(ctx context.Context) (net.Listener, error) {
@@ -44,7 +46,18 @@ func (p *Plane) serve(ctx context.Context, cloud emulator.Emulated) error {
 }
 
 // reach returns the flags and the environment that lead to the emulated cloud.
-func (p *Plane) reach(cloud emulator.Emulated) (flags, env []string, err error) {
+func (p *Plane) reach(ctx context.Context, cloud emulator.Emulated) (flags, env []string, err error) {
+	switch cloud := cloud.(type) {
+	case *machineemulator.Cloud:
+		return p.reachMachines(ctx, cloud)
+	case *kwokemulator.Cloud:
+		return p.reachKwok(ctx)
+	}
+	if p.stopCloud == nil {
+		if err := p.serve(ctx, cloud); err != nil {
+			return nil, nil, err
+		}
+	}
 	switch cloud := cloud.(type) {
 	case *awsemulator.Cloud:
 		return []string{"--cloud-provider=aws", "--cloud-config="}, []string{
@@ -94,12 +107,7 @@ func (r *Replica) Get(ctx context.Context, path string) (string, error) {
 
 // StartReplica starts an autoscaler that the caller must kill.
 func (p *Plane) StartReplica(ctx context.Context, cloud emulator.Emulated, flags []string) (*Replica, error) {
-	if p.stopCloud == nil {
-		if err := p.serve(ctx, cloud); err != nil {
-			return nil, err
-		}
-	}
-	cloudFlags, env, err := p.reach(cloud)
+	cloudFlags, env, err := p.reach(ctx, cloud)
 	if err != nil {
 		return nil, err
 	}

@@ -47,6 +47,9 @@ type Plane struct {
 	address      string
 	stopCloud    func()
 	cloudAddress string
+	// ownAccount is set once the autoscaler runs as a ServiceAccount, which then needs every right itself.
+	ownAccount bool
+	podEnv     []string
 }
 
 // Start starts a control plane from the programs in bin, or in
@@ -89,7 +92,7 @@ func (p *Plane) start(ctx context.Context) error {
 		}
 		p.components = append(p.components, component)
 	}
-	return p.grant(ctx)
+	return p.grant(ctx, autoscalerUser, "autoscaler", metav1.NamespaceSystem)
 }
 
 func (p *Plane) find(name string) (string, error) {
@@ -138,14 +141,16 @@ func (p *Plane) startAPI(etcdPath, serverPath string) error {
 	if p.objects, err = client.New(config, client.Options{}); err != nil {
 		return err
 	}
-	user, err := p.environment.AddUser(envtest.User{Name: autoscalerUser}, nil)
+	return errors.Join(os.WriteFile(p.Kubeconfig(), p.environment.KubeConfig, 0o600), p.addUser(autoscalerUser, p.AutoscalerKubeconfig()))
+}
+
+func (p *Plane) addUser(name, kubeconfigPath string) error {
+	user, err := p.environment.AddUser(envtest.User{Name: name}, nil)
 	if err != nil {
-		return fmt.Errorf("adding the autoscaler's user: %w", err)
+		return fmt.Errorf("adding the user %s: %w", name, err)
 	}
 	kubeconfig, err := user.KubeConfig()
-	return errors.Join(err,
-		os.WriteFile(p.Kubeconfig(), p.environment.KubeConfig, 0o600),
-		os.WriteFile(p.AutoscalerKubeconfig(), kubeconfig, 0o600))
+	return errors.Join(err, os.WriteFile(kubeconfigPath, kubeconfig, 0o600))
 }
 
 // Kubeconfig is the path of a kubeconfig with full rights.

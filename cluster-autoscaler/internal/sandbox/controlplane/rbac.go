@@ -28,7 +28,7 @@ const (
 kind: Policy
 omitStages: [RequestReceived]
 rules:
-- {level: Metadata, users: [` + autoscalerUser + `]}
+- {level: Metadata, users: [` + autoscalerUser + `, ` + controlUser + `]}
 - {level: Metadata, userGroups: ["system:serviceaccounts"]}
 `
 )
@@ -36,31 +36,33 @@ rules:
 //go:embed rbac.yaml
 var rbacRules []byte
 
-// grant gives the autoscaler's user its rights, and waits for them to apply.
-func (p *Plane) grant(ctx context.Context) error {
-	var rules struct{ Cluster, Namespace []rbacv1.PolicyRule }
-	if err := yaml.UnmarshalStrict(rbacRules, &rules); err != nil {
+// rights are a user's, in the whole cluster and in one namespace.
+type rights struct{ Cluster, Namespace []rbacv1.PolicyRule }
+
+// grant gives a user one of the sets of rights, and waits for them to apply.
+func (p *Plane) grant(ctx context.Context, user, set, namespace string) error {
+	var sets map[string]rights
+	if err := yaml.UnmarshalStrict(rbacRules, &sets); err != nil {
 		return fmt.Errorf("reading the RBAC rules: %w", err)
 	}
-	name, namespaced := metav1.ObjectMeta{Name: autoscalerUser}, metav1.ObjectMeta{Name: autoscalerUser, Namespace: metav1.NamespaceSystem}
-	subjects := []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: autoscalerUser}}
+	rules, name, namespaced := sets[set], metav1.ObjectMeta{Name: set}, metav1.ObjectMeta{Name: set, Namespace: namespace}
+	subjects := []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}}
 	role := func(kind string) rbacv1.RoleRef {
-		return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: autoscalerUser}
+		return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: set}
 	}
 	err := errors.Join(
 		p.Apply(ctx, &rbacv1.ClusterRole{ObjectMeta: name, Rules: rules.Cluster}),
 		p.Apply(ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: name, Subjects: subjects, RoleRef: role("ClusterRole")}),
 		p.Apply(ctx, &rbacv1.Role{ObjectMeta: namespaced, Rules: rules.Namespace}),
 		p.Apply(ctx, &rbacv1.RoleBinding{ObjectMeta: namespaced, Subjects: subjects, RoleRef: role("Role")}))
-	for _, right := range []authorizationv1.ResourceAttributes{
-		{Verb: "list", Resource: "nodes"}, {Verb: "create", Resource: "configmaps", Namespace: metav1.NamespaceSystem},
-	} {
-		if err != nil {
-			break
+	for _, some := range [][]rbacv1.PolicyRule{rules.Cluster, rules.Namespace} {
+		if err != nil || len(some) == 0 {
+			continue
 		}
+		right := authorizationv1.ResourceAttributes{Namespace: namespace, Group: some[0].APIGroups[0], Resource: some[0].Resources[0], Verb: some[0].Verbs[0]}
 		err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startLimit, true, func(ctx context.Context) (bool, error) {
 			review, err := p.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
-				Spec: authorizationv1.SubjectAccessReviewSpec{User: autoscalerUser, ResourceAttributes: &right},
+				Spec: authorizationv1.SubjectAccessReviewSpec{User: user, ResourceAttributes: &right},
 			}, metav1.CreateOptions{})
 			return err == nil && review.Status.Allowed, err
 		})

@@ -10,8 +10,9 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// RunAs has the autoscaler use a token of this ServiceAccount from its next start on.
-func (p *Plane) RunAs(ctx context.Context, namespace, name string) error {
+// RunAs has the autoscaler use a token of this ServiceAccount from its next start on,
+// and a pod's environment.
+func (p *Plane) RunAs(ctx context.Context, namespace, name string, env []string) error {
 	token, err := p.client.CoreV1().ServiceAccounts(namespace).CreateToken(ctx, name, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
 	if err != nil {
 		return fmt.Errorf("getting a token for %s/%s: %w", namespace, name, err)
@@ -20,6 +21,7 @@ func (p *Plane) RunAs(ctx context.Context, namespace, name string) error {
 	if err != nil {
 		return fmt.Errorf("reading the autoscaler's kubeconfig: %w", err)
 	}
+	p.ownAccount, p.podEnv = true, env
 	for user := range config.AuthInfos {
 		config.AuthInfos[user] = &clientcmdapi.AuthInfo{Token: token.Status.Token}
 	}

@@ -129,7 +129,7 @@ func (c *Cloud) boot(g *group, in *instance) {
 	c.launched++
 	in.state, in.Spec = booting, g.Spec
 	isDud := take(g.Duds)
-	c.clock.AfterFunc(g.bootTime(), func() {
+	c.clock.AfterFunc(g.BootTime(), func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		switch {

@@ -63,6 +63,9 @@ type Spec struct {
 	Size    int `yaml:"size"`
 	Missing int `yaml:"missing"`
 
+	// Kind is MachineSet or MachinePool for such a group of Cluster API.
+	Kind string `yaml:"kind"`
+
 	MachineType string            `yaml:"machineType"`
 	Zone        string            `yaml:"zone"`
 	Spot        bool              `yaml:"spot"`
@@ -219,4 +222,5 @@ func defaultPods() v1.ResourceList {
 	return v1.ResourceList{v1.ResourcePods: resource.MustParse("110")}
 }
 
-func (s *Spec) bootTime() time.Duration { return cmp.Or(s.Boot, defaultBoot) }
+// BootTime is how long a machine takes to register.
+func (s *Spec) BootTime() time.Duration { return cmp.Or(s.Boot, defaultBoot) }

@@ -34,6 +34,8 @@ type Scenario struct {
 	// Files are for the flags to name.
 	Files       map[string]string `yaml:"files"`
 	CloudGroups []emulator.Spec   `yaml:"cloudGroups"`
+	// Provider has the CloudGroups served as mcm, clusterapi or kwok, not over gRPC.
+	Provider Provider `yaml:"provider"`
 	// AWS or GCE stands in place of CloudGroups for the provider of that name.
 	AWS *awsemulator.Account `yaml:"aws"`
 	GCE *gceemulator.Project `yaml:"gce"`
@@ -41,6 +43,16 @@ type Scenario struct {
 	Given []Manifest `yaml:"given"`
 	Steps []Step     `yaml:"steps"`
 }
+
+// Provider is one that lives in the Kubernetes API.
+type Provider string
+
+// The providers.
+const (
+	MCM        Provider = "mcm"
+	ClusterAPI Provider = "clusterapi"
+	Kwok       Provider = "kwok"
+)
 
 // Step does some things, in the order of its fields, and then expects an outcome.
 type Step struct {
@@ -117,6 +129,7 @@ func (s *Scenario) Validate(found *userfile.Mistakes) {
 	case s.AWS != nil && s.GCE != nil:
 		found.Add("gce", "a scenario has one cloud; give either this or aws")
 	}
+	s.checkProvider(found)
 	checkFiles("files", s.Files, found)
 	checkManifests("given", s.Given, found)
 	if len(s.Steps) == 0 {
@@ -124,6 +137,33 @@ func (s *Scenario) Validate(found *userfile.Mistakes) {
 	}
 	for i, step := range s.Steps {
 		step.check(fmt.Sprintf("steps[%d]", i), names, found)
+	}
+}
+
+func (s *Scenario) checkProvider(found *userfile.Mistakes) {
+	s.Provider = Provider(strings.ToLower(string(s.Provider)))
+	if known := []Provider{MCM, ClusterAPI, Kwok}; s.Provider != "" && (!slices.Contains(known, s.Provider) || len(s.CloudGroups) == 0) {
+		found.Add("provider", "must be one of %q, with cloudGroups", known)
+	}
+	for i, spec := range s.CloudGroups {
+		path := fmt.Sprintf("cloudGroups[%d]", i)
+		if kinds := []string{"MachineDeployment", "MachineSet", "MachinePool"}; spec.Kind != "" && (s.Provider != ClusterAPI || !slices.Contains(kinds, spec.Kind)) {
+			found.Add(path+".kind", "is for the provider clusterapi, and must be one of %q", kinds)
+		}
+		s.onlyStock(path, emulator.Change{Changeable: spec.Changeable}, found)
+	}
+	for i, step := range s.Steps {
+		for j, change := range step.CloudGroups {
+			if s.onlyStock(fmt.Sprintf("steps[%d].cloudGroups[%d]", i, j), change, found); s.Provider != "" && change.Taints != nil {
+				found.Add(fmt.Sprintf("steps[%d].cloudGroups[%d].taints", i, j), "cannot change under the provider %s", s.Provider)
+			}
+		}
+	}
+}
+
+func (s *Scenario) onlyStock(path string, c emulator.Change, found *userfile.Mistakes) {
+	if s.Provider != "" && (len(c.Broken)+len(c.Hung)+len(c.Lossy)+c.Remove > 0 || c.Throttle != nil || c.Duds != nil) {
+		found.Add(path, "the stand-in for %s has no faults but a lack of stock", s.Provider)
 	}
 }
 

@@ -21,10 +21,13 @@ import (
 	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/cloud/externalgrpc"
 	"ladder.local/cluster-autoscaler/internal/cloud/gce"
+	"ladder.local/cluster-autoscaler/internal/cloud/machines"
 	"ladder.local/cluster-autoscaler/internal/loop"
 	"ladder.local/cluster-autoscaler/internal/sandbox/awsemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/emulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/gceemulator"
+	"ladder.local/cluster-autoscaler/internal/sandbox/kwokemulator"
+	"ladder.local/cluster-autoscaler/internal/sandbox/machineemulator"
 )
 
 // process is the autoscaler, wired as in the binary.
@@ -62,6 +65,7 @@ func (c *Cluster) Start(ctx context.Context, emulated emulator.Emulated, flags [
 	client := c.newClient(Link{Lag: c.API.Lag, Intercept: p.throughAPI(c.API)})
 	provider, err := connect(ctx, autoscaler)
 	if err != nil {
+		p.stop()
 		close(p.exited)
 		return err
 	}
@@ -91,6 +95,18 @@ func (c *Cluster) reach(p *process, emulated emulator.Emulated) (flags []string,
 				Client: emulated.Client(throughHTTP(p, c.GCE)), Endpoint: "http://127.0.0.1:1" + gceemulator.APIPath,
 				Project: gceemulator.ProjectID, Zone: gceemulator.LocalZone,
 			})
+		}
+	case *machineemulator.Cloud:
+		through := p.throughAPI(c.API)
+		access := c.custom.Access(machineemulator.Link{Lag: c.API.Lag, Intercept: func(action clienttesting.Action, serve func() (runtime.Object, error)) (runtime.Object, error) {
+			return through(action, serve)
+		}})
+		return emulated.AutoscalerFlags(), func(ctx context.Context, autoscaler *cli.Autoscaler) (cloud.Provider, error) {
+			return autoscaler.OpenMachines(ctx, func() (machines.Access, error) { return access, nil })
+		}
+	case *kwokemulator.Cloud:
+		return []string{"--cloud-provider=kwok"}, func(ctx context.Context, autoscaler *cli.Autoscaler) (cloud.Provider, error) {
+			return autoscaler.OpenKwok(ctx, c.newClient(Link{Intercept: p.throughAPI(c.API)}))
 		}
 	default:
 		return nil, func(_ context.Context, autoscaler *cli.Autoscaler) (cloud.Provider, error) {

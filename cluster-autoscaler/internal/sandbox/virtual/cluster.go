@@ -18,7 +18,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/utils/clock"
@@ -27,6 +29,7 @@ import (
 	"ladder.local/cluster-autoscaler/internal/loop"
 	"ladder.local/cluster-autoscaler/internal/sandbox/awsemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/gceemulator"
+	"ladder.local/cluster-autoscaler/internal/sandbox/machineemulator"
 )
 
 // Cluster implements sandbox.Stage.
@@ -42,6 +45,7 @@ type Cluster struct {
 	Decided func(*loop.Decision)
 
 	admin      kubernetes.Interface
+	custom     *machineemulator.API
 	filters    *fit.Filters
 	dirty      chan struct{}
 	faults     []string
@@ -108,6 +112,12 @@ func (c *Cluster) changed(resource string) {
 
 // Client implements sandbox.Stage.
 func (c *Cluster) Client() kubernetes.Interface { return c.admin }
+
+// Define implements sandbox.Stage.
+func (c *Cluster) Define(_ context.Context, kinds []schema.GroupVersionKind) (dynamic.Interface, error) {
+	c.custom = machineemulator.NewAPI(kinds, c.clock)
+	return c.custom.Access(machineemulator.Link{}).Client, nil
+}
 
 // Virtual implements sandbox.Stage.
 func (c *Cluster) Virtual() bool { return true }
