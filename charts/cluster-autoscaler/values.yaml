@@ -20,17 +20,20 @@ expanderServer:
 
 ## Cloud and groups
 
-cloudProvider: aws  # aws, gce or externalgrpc
+cloudProvider: aws  # aws, gce, clusterapi, mcm, kwok or externalgrpc
 # A file that you mount, for aws and externalgrpc. On gce use extraArgs.cloud-config.
 cloudConfigPath: ""
 
-# Groups by name, as {name, minSize, maxSize}.
+# Groups by name, as {name, minSize, maxSize}. On mcm they are MachineDeployments. Not for clusterapi or kwok.
 autoscalingGroups: []
 # GCE: groups by the start of their name, in the same form.
 autoscalingGroupsnamePrefix: []
 # AWS: once clusterName is set, every group that has all these tags. They are templates.
+# Cluster API: every group that matches clusterName, namespace and labels, as far as they are set.
 autoDiscovery:
   clusterName: ""
+  namespace: ""
+  labels: []  # such as [{team: batch}]
   tags:
   - k8s.io/cluster-autoscaler/enabled
   - k8s.io/cluster-autoscaler/{{ .Values.autoDiscovery.clusterName }}
@@ -41,6 +44,28 @@ awsAccessKeyID: ""
 awsSecretAccessKey: ""
 # Read AwsAccessKeyId and AwsSecretAccessKey from this Secret of yours. The two values above then only switch that on.
 secretKeyRefNameOverride: ""
+
+# How the workload cluster, and then the management cluster, is reached: incluster-incluster, incluster-kubeconfig,
+# kubeconfig-incluster or kubeconfig-kubeconfig. With single-kubeconfig, the workload's kubeconfig serves for both.
+clusterAPIMode: incluster-incluster
+# A Secret with the workload cluster's kubeconfig in its key "value". It is mounted at the path below, less /value.
+clusterAPIKubeconfigSecret: ""
+clusterAPIWorkloadKubeconfigPath: /etc/kubernetes/value
+clusterAPICloudConfigPath: /etc/kubernetes/mgmt-kubeconfig  # the management cluster's kubeconfig, which you mount
+# For kubeconfig-incluster: where the Lease and the ConfigMaps are in the workload cluster. Empty for kube-system.
+clusterAPIConfigMapsNamespace: ""
+
+# Ladder. Gardener's machine-controller-manager. A cluster with no Secret here is the one that the pod runs in.
+mcm:
+  controlNamespace: ""  # of the MachineDeployments; empty for the release's
+  targetKubeconfig: {secret: "", key: kubeconfig}   # the cluster of the nodes and pods
+  controlKubeconfig: {secret: "", key: kubeconfig}  # the cluster of the MachineDeployments
+
+kwokConfigMapName: kwok-provider-config  # of the settings
+# Ladder. They are read at start, so restart the pod after a change.
+kwok:
+  settings:   # a map or text, in place of files/kwok-settings.yaml
+  templates:  # a list of Nodes or text, in place of files/kwok-templates.yaml
 
 # Ladder. The node groups file, as a map or as text. A change needs no restart.
 nodeGroupsConfig:

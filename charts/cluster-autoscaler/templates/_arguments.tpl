@@ -1,7 +1,14 @@
 {{/* The flags, as a JSON list. The last value of a flag wins, so extraArgs overrides the chart's own. */}}
 {{- define "ladder.arguments" -}}
-{{- $v := .Values }}
 {{- $args := include (include "ladder.servesExpander" . | empty | ternary "ladder.autoscalerArguments" "ladder.expanderArguments") . | fromJsonArray }}
+{{- $args = concat $args (include "ladder.extraArguments" . | fromJsonArray) }}
+{{- /* Last, so that nothing turns it off. */}}
+{{- if .Values.dryRun }}{{ $args = append $args "--dry-run" }}{{ end }}
+{{- toJson $args }}
+{{- end }}
+
+{{- define "ladder.extraArguments" -}}
+{{- $v := .Values }}{{ $args := list }}
 {{- range $key, $given := $v.extraArgs }}
   {{- $flag := print "--" (splitList "_" $key | first) }}
   {{- range $value := kindIs "slice" $given | ternary $given (list $given) }}
@@ -9,14 +16,38 @@
   {{- end }}
 {{- end }}
 {{- range $v.customArgs }}{{ $args = append $args (include "ladder.text" .) }}{{ end }}
-{{- /* Last, so that nothing turns it off. */}}
-{{- if $v.dryRun }}{{ $args = append $args "--dry-run" }}{{ end }}
 {{- toJson $args }}
 {{- end }}
 
 {{- define "ladder.autoscalerArguments" -}}
 {{- $v := .Values }}
-{{- $args := list (print "--cloud-provider=" $v.cloudProvider) (print "--namespace=" .Release.Namespace) }}
+{{- $namespace := .Release.Namespace }}
+{{- if and (eq $v.cloudProvider "clusterapi") (eq (include "ladder.clusterAPIMode" .) "kubeconfig-incluster") }}
+  {{- $namespace = $v.clusterAPIConfigMapsNamespace | default "kube-system" }}
+{{- else if and (eq $v.cloudProvider "mcm") (include "ladder.nodesAreRemote" .) }}
+  {{- $namespace = "kube-system" }}
+{{- end }}
+{{- $args := list (print "--cloud-provider=" $v.cloudProvider) (print "--namespace=" $namespace) }}
+{{- if ne $v.cloudProvider "kwok" }}
+  {{- $own := get (dict "clusterapi" "ladder.clusterAPIArguments" "mcm" "ladder.mcmArguments") $v.cloudProvider | default "ladder.cloudArguments" }}
+  {{- $args = concat $args (include $own . | fromJsonArray) }}
+{{- end }}
+
+{{- if $v.nodeGroupsConfig }}
+  {{- $args = append $args "--node-groups-config=/etc/ladder/node-groups.yaml" }}
+{{- end }}
+{{- range $resource, $ratio := $v.balanceRatios }}
+  {{- $stem := has $resource (list "memory" "cpu") | ternary "balance-similar-node-groups-max-capacity" "max" }}
+  {{- $args = append $args (printf "--%s-%s-difference-ratio=%s" $stem $resource (include "ladder.text" $ratio)) }}
+{{- end }}
+{{- if or ($v.alerts).enabled ($v.dashboard).enabled }}
+  {{- $args = append $args "--emit-per-nodegroup-metrics=true" }}
+{{- end }}
+{{- toJson $args }}
+{{- end }}
+
+{{- define "ladder.cloudArguments" -}}
+{{- $v := .Values }}{{ $args := list }}
 {{- range $v.autoscalingGroups }}
   {{- $args = append $args (printf "--nodes=%s:%s:%s" (include "ladder.text" .minSize) (include "ladder.text" .maxSize) (include "ladder.text" .name)) }}
 {{- end }}
@@ -32,17 +63,36 @@
   {{- /* Not on gce: upstream's chart ignores it there, so existing values may name a file that is not mounted. */}}
   {{- $args = append $args (print "--cloud-config=" $v.cloudConfigPath) }}
 {{- end }}
+{{- toJson $args }}
+{{- end }}
 
-{{- if $v.nodeGroupsConfig }}
-  {{- $args = append $args "--node-groups-config=/etc/ladder/node-groups.yaml" }}
+{{- define "ladder.clusterAPIArguments" -}}
+{{- $v := .Values }}{{ $args := list }}{{ $terms := list }}
+{{- with ($v.autoDiscovery).clusterName }}{{ $terms = append $terms (print "clusterName=" (tpl (include "ladder.text" .) $)) }}{{ end }}
+{{- with ($v.autoDiscovery).namespace }}{{ $terms = append $terms (print "namespace=" (include "ladder.text" .)) }}{{ end }}
+{{- range ($v.autoDiscovery).labels }}
+  {{- range $key, $value := . }}{{ $terms = append $terms (print $key "=" (include "ladder.text" $value)) }}{{ end }}
 {{- end }}
-{{- range $resource, $ratio := $v.balanceRatios }}
-  {{- $stem := has $resource (list "memory" "cpu") | ternary "balance-similar-node-groups-max-capacity" "max" }}
-  {{- $args = append $args (printf "--%s-%s-difference-ratio=%s" $stem $resource (include "ladder.text" $ratio)) }}
+{{- with $terms }}{{ $args = append $args (print "--node-group-auto-discovery=clusterapi:" (join "," .)) }}{{ end }}
+{{- $mode := include "ladder.clusterAPIMode" . }}
+{{- if include "ladder.nodesAreRemote" . }}
+  {{- $args = append $args (print "--kubeconfig=" ($v.clusterAPIWorkloadKubeconfigPath | default "/etc/kubernetes/value")) }}
 {{- end }}
-{{- if or ($v.alerts).enabled ($v.dashboard).enabled }}
-  {{- $args = append $args "--emit-per-nodegroup-metrics=true" }}
+{{- if eq $mode "kubeconfig-incluster" }}
+  {{- $args = append $args "--clusterapi-cloud-config-authoritative" }}
+{{- else if has $mode (list "incluster-kubeconfig" "kubeconfig-kubeconfig") }}
+  {{- $args = append $args (print "--cloud-config=" ($v.clusterAPICloudConfigPath | default "/etc/kubernetes/mgmt-kubeconfig")) }}
 {{- end }}
+{{- toJson $args }}
+{{- end }}
+
+{{- define "ladder.mcmArguments" -}}
+{{- $args := list }}
+{{- range .Values.autoscalingGroups }}
+  {{- $bounds := print (include "ladder.text" .minSize) ":" (include "ladder.text" .maxSize) }}
+  {{- $args = append $args (printf "--nodes=%s:%s.%s" $bounds (include "ladder.controlNamespace" $) (include "ladder.text" .name)) }}
+{{- end }}
+{{- with include "ladder.mcmKubeconfig" (list . "target") }}{{ $args = append $args (print "--kubeconfig=" .) }}{{ end }}
 {{- toJson $args }}
 {{- end }}
 

@@ -14,6 +14,12 @@
     {{- end }}
   {{- end }}
 {{- end }}
+{{- if eq (include "ladder.provider" .) "mcm" }}
+  {{- $env = append $env (dict "name" "CONTROL_NAMESPACE" "value" (include "ladder.controlNamespace" .)) }}
+  {{- with include "ladder.mcmKubeconfig" (list . "control") }}{{ $env = append $env (dict "name" "CONTROL_KUBECONFIG" "value" .) }}{{ end }}
+{{- else if eq (include "ladder.provider" .) "kwok" }}
+  {{- $env = append $env (dict "name" "KWOK_PROVIDER_CONFIGMAP" "value" (include "ladder.kwokSettingsName" .)) }}
+{{- end }}
 {{- range $name, $value := $v.extraEnv }}
   {{- $env = append $env (dict "name" $name "value" (include "ladder.text" $value)) }}
 {{- end }}

@@ -22,10 +22,29 @@ them during the upgrade, and again if only the image is rolled back.
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 - {apiGroups: [batch], resources: [jobs], verbs: [patch]}
 - {apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests, provisioningrequests/status], verbs: [update, patch]}
+{{- if eq .Values.cloudProvider "kwok" }}
+- {apiGroups: [""], resources: [nodes], verbs: [create, delete]}
+{{- end }}
+{{- end }}
+
+{{- define "ladder.clusterAPIRules" }}
+{{- $group := include "ladder.variable" (list . "CAPI_GROUP") | default "cluster.x-k8s.io" | quote }}
+- {apiGroups: [{{ $group }}], resources: [machinedeployments, machinepools, machines, machinesets], verbs: [get, list, watch{{ if not .Values.dryRun }}, update{{ end }}]}
+- {apiGroups: [infrastructure.cluster.x-k8s.io], resources: ["*"], verbs: [list]}
+{{- if not .Values.dryRun }}
+- {apiGroups: [{{ $group }}], resources: [machinedeployments/scale, machinepools/scale], verbs: [get, patch, update]}
+{{- end }}
+{{- end }}
+
+{{- define "ladder.mcmRules" }}
+- {apiGroups: [machine.sapcloud.io], resources: [machinedeployments], verbs: [get, list, watch{{ if not .Values.dryRun }}, update{{ end }}]}
+- {apiGroups: [machine.sapcloud.io], resources: [machines, machinesets], verbs: [list, watch]}
+- {apiGroups: [machine.sapcloud.io], resources: [machineclasses], verbs: [list]}
+- {apiGroups: [apps], resources: [deployments], resourceNames: [machine-controller-manager], verbs: [get]}
 {{- end }}
 
 {{- define "ladder.leaseRules" }}
-{{- $lease := include "ladder.flag" (list . "leader-elect-resource-name") | default "cluster-autoscaler" }}
+{{- $lease := include "ladder.flag" (list . "leader-elect-resource-name") | default (include "ladder.flag" (list . "lease-resource-name")) | default "cluster-autoscaler" }}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote $lease }}], verbs: [get, update]}
 {{- end }}
@@ -50,4 +69,21 @@ them during the upgrade, and again if only the image is rolled back.
 - {{ merge (dict "verbs" $verbs) (omit $rule "verbs") | toJson }}
   {{- end }}
 {{- end }}
+{{- end }}
+
+{{/* Takes (list $ clusterWide), and gives the rules of the ClusterRole or of the Role in the release's namespace. */}}
+{{- define "ladder.rules" }}
+{{- $root := first . }}{{ $clusterWide := last . }}{{ $v := $root.Values }}
+{{- $widest := or $clusterWide (not $v.rbac.clusterScoped) }}
+{{- if not (include "ladder.nodesAreRemote" $root) }}
+  {{- if $clusterWide }}{{ include "ladder.readRules" $root }}{{ else }}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
+  {{- end }}
+  {{- if not $v.dryRun }}
+    {{- include ($clusterWide | ternary "ladder.writeRules" "ladder.statusRules") $root }}
+    {{- if $widest }}{{ include "ladder.leaseRules" $root }}{{ end }}
+  {{- end }}
+{{- end }}
+{{- if and $widest (eq $v.cloudProvider "clusterapi") (include "ladder.machinesAreLocal" $root) }}{{ include "ladder.clusterAPIRules" $root }}{{ end }}
+{{- include "ladder.additionalRules" $root }}
 {{- end }}

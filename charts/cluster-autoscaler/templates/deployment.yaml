@@ -12,7 +12,7 @@
   {{- $volumes = append $volumes (dict "name" "ladder-tls" "secret" (dict "secretName" (include "ladder.text" $v.expanderServer.tlsSecret))) }}
   {{- $mounts = append $mounts (dict "name" "ladder-tls" "mountPath" "/etc/ladder-tls" "readOnly" true) }}
 {{- end }}
-{{- range $name, $secret := $v.extraVolumeSecrets }}
+{{- range $name, $secret := mergeOverwrite (include "ladder.kubeconfigSecrets" . | fromJson) ($v.extraVolumeSecrets | default dict) }}
   {{- $source := merge (dict "secretName" ($secret.name | default $fullname)) (pick $secret "items") }}
   {{- $volumes = append $volumes (dict "name" $name "secret" $source) }}
   {{- $mounts = append $mounts (dict "name" $name "mountPath" $secret.mountPath "readOnly" true) }}

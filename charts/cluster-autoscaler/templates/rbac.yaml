@@ -2,28 +2,30 @@
 {{- if and $rbac.create (not (include "ladder.servesExpander" .)) }}
 {{- $account := include "cluster-autoscaler.serviceAccountName" . }}
 {{- $annotations := include "ladder.expandedMap" (list . $rbac.annotations) | fromYaml }}
-{{- range $kind := $rbac.clusterScoped | ternary (list "ClusterRole" "Role") (list "Role") }}
-{{- $clusterWide := eq $kind "ClusterRole" }}
-{{- $metadata := include "ladder.metadata" (dict "root" $ "clusterWide" $clusterWide "annotations" $annotations) }}
+{{- $fullname := include "cluster-autoscaler.fullname" . }}
+{{- $roles := list }}
+{{- range $clusterWide := $rbac.clusterScoped | ternary (list true false) (list false) }}
+  {{- $roles = append $roles (dict "name" $fullname "clusterWide" $clusterWide "rules" (include "ladder.rules" (list $ $clusterWide))) }}
+{{- end }}
+{{- if and (eq .Values.cloudProvider "mcm") (include "ladder.machinesAreLocal" .) }}
+  {{- $roles = append $roles (dict "name" (print $fullname "-machines") "namespace" (include "ladder.controlNamespace" .) "rules" (include "ladder.mcmRules" .)) }}
+{{- end }}
+{{- range $roles }}
+{{- if .rules }}
+{{- $kind := empty .clusterWide | ternary "Role" "ClusterRole" }}
+{{- $metadata := include "ladder.metadata" (merge (dict "root" $ "annotations" $annotations) .) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 {{ $metadata }}
-rules:
-{{- if $clusterWide }}{{ include "ladder.readRules" $ }}{{ else }}
-- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
-{{- end }}
-{{- if not $.Values.dryRun }}
-  {{- include ($clusterWide | ternary "ladder.writeRules" "ladder.statusRules") $ }}
-  {{- if or $clusterWide (not $rbac.clusterScoped) }}{{ include "ladder.leaseRules" $ }}{{ end }}
-{{- end }}
-{{- include "ladder.additionalRules" $ }}
+rules:{{ .rules }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
 {{ $metadata }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ include "cluster-autoscaler.fullname" $ | quote }}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ quote .name }}}
 subjects: [{kind: ServiceAccount, name: {{ quote $account }}, namespace: {{ quote $.Release.Namespace }}}]
+{{- end }}
 {{- end }}
 {{- if $rbac.serviceAccount.create }}
 ---

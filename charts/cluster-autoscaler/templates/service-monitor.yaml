@@ -8,6 +8,6 @@ spec:
   selector:
     matchLabels: {{- include "cluster-autoscaler.instance-name" . | nindent 6 }}
   endpoints:
-  - port: {{ quote .Values.service.portName }}
+  - port: {{ (.Values.service).portName | default "http" | quote }}
     {{- tpl (include "ladder.given" (pick $monitor "path" "interval" "relabelings" "metricRelabelings")) . | trim | nindent 4 }}
 {{- end }}

@@ -38,6 +38,11 @@ func render(t *testing.T, name string, values ...string) release {
 	t.Helper()
 	text, err := template(t, name, values...)
 	require.NoError(t, err)
+	return parse(t, text)
+}
+
+func parse(t *testing.T, text string) release {
+	t.Helper()
 	r := release{}
 	for document := range strings.SplitSeq(text, "\n---\n") {
 		manifest, err := yaml.YAMLToJSONStrict([]byte(document))

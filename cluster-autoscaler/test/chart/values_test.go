@@ -76,6 +76,7 @@ func TestMistakesStopTheInstall(t *testing.T) {
 		"cloudProvider: azure":                                     `Ladder has no cloudProvider "azure"`,
 		"cloudProvider: gce":                                       "Set autoscalingGroups or autoscalingGroupsnamePrefix",
 		"cloudProvider: externalgrpc":                              "name it in cloudConfigPath",
+		"podDisruptionBudget: true":                                "/podDisruptionBudget",
 		"dry-run: true":                                            "Write dryRun",
 		`dryRun: "false"`:                                          "dryRun",
 		"balanceRatios: {memory: 3}":                               "memory",
@@ -133,6 +134,9 @@ func TestRightsFollowRenamedObjects(t *testing.T) {
 		named = append(named, rule.ResourceNames...)
 	}
 	assert.Equal(t, []string{"state", "lock"}, named)
+
+	r = render(t, "ca", discovery, "extraArgs: {lease-resource-name: older}")
+	assert.Contains(t, r.rights(t), "* update leases.coordination.k8s.io:older")
 }
 
 func TestADryRunSharesNothingWithTheRunningRelease(t *testing.T) {

@@ -20,6 +20,7 @@ import (
 
 	"ladder.local/cluster-autoscaler/internal/sandbox"
 	"ladder.local/cluster-autoscaler/internal/sandbox/controlplane"
+	"ladder.local/cluster-autoscaler/internal/sandbox/machineemulator"
 	"ladder.local/cluster-autoscaler/internal/sandbox/scenario"
 	"ladder.local/cluster-autoscaler/test/chart"
 )
@@ -38,6 +39,27 @@ func TestTheChartsAccountScalesUpAndDown(t *testing.T) {
 
 	requests := playAsPod(t, plane, dir, s, installChart(t, plane, "live", chartValues))
 	assert.Subset(t, sets.List(requests), []string{"update leases", "update nodes", "create pods/eviction", "create events", "delete configmaps"})
+}
+
+func TestTheChartRunsTheProvidersThatLiveInTheCluster(t *testing.T) {
+	for provider, tc := range map[scenario.Provider]struct {
+		group  string
+		writes []string
+	}{
+		scenario.MCM:        {"pool", []string{"update machinedeployments"}},
+		scenario.ClusterAPI: {"pool", []string{"update machinedeployments", "update machines"}},
+		scenario.Kwok:       {"spot-small", []string{"create nodes", "delete nodes"}},
+	} {
+		t.Run(string(provider), func(t *testing.T) {
+			plane, dir := startPlane(t)
+			s, err := scenario.Load("testdata/up-and-down.yaml")
+			require.NoError(t, err)
+			s.Provider, s.CloudGroups[0].Name = provider, tc.group
+			require.NoError(t, plane.Apply(t.Context(), &v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: machineemulator.Namespace}}))
+			pod := installChart(t, plane, "live", "--values=../chart/testdata/"+string(provider)+".yaml")
+			assert.Subset(t, sets.List(playAsPod(t, plane, dir, s, pod)), tc.writes)
+		})
+	}
 }
 
 func TestTheChartsDryRunOnlyReads(t *testing.T) {
@@ -77,13 +99,23 @@ func installChart(t *testing.T, plane *controlplane.Plane, release string, args 
 // playAsPod plays a scenario with the pod's account, arguments and files, and returns the requests, as "verb resource".
 func playAsPod(t *testing.T, plane *controlplane.Plane, dir string, s *scenario.Scenario, pod v1.PodSpec) sets.Set[string] {
 	ctx, container := t.Context(), pod.Containers[0]
-	mounted, err := plane.Client().CoreV1().ConfigMaps(chartNamespace).Get(ctx, pod.Volumes[0].ConfigMap.Name, metav1.GetOptions{})
-	require.NoError(t, err)
-	s.Files = mounted.Data
-	for _, arg := range container.Command[1:] {
-		s.Flags = append(s.Flags, strings.Replace(arg, "="+container.VolumeMounts[0].MountPath+"/", "=", 1))
+	s.Flags = append(s.Flags, container.Command[1:]...)
+	if len(pod.Volumes) > 0 {
+		mounted, err := plane.Client().CoreV1().ConfigMaps(chartNamespace).Get(ctx, pod.Volumes[0].ConfigMap.Name, metav1.GetOptions{})
+		require.NoError(t, err)
+		s.Files = mounted.Data
+		for i, flag := range s.Flags {
+			s.Flags[i] = strings.Replace(flag, "="+container.VolumeMounts[0].MountPath+"/", "=", 1)
+		}
 	}
-	require.NoError(t, plane.RunAs(ctx, chartNamespace, pod.ServiceAccountName))
+	var env []string
+	for _, variable := range container.Env {
+		if from := variable.ValueFrom; from != nil && from.FieldRef != nil && from.FieldRef.FieldPath == "metadata.namespace" {
+			variable.Value = chartNamespace
+		}
+		env = append(env, variable.Name+"="+variable.Value)
+	}
+	require.NoError(t, plane.RunAs(ctx, chartNamespace, pod.ServiceAccountName, env))
 
 	run, err := sandbox.NewRun(ctx, s, plane, clock.RealClock{}, dir, t.Output())
 	require.NoError(t, err)

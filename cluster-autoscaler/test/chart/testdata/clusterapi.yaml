@@ -1,0 +1,4 @@
+# The test runs the binary itself, so a pod would only wait for a node.
+replicaCount: 0
+cloudProvider: clusterapi
+autoDiscovery: {clusterName: demo}
