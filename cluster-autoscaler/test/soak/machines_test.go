@@ -2,6 +2,7 @@ package soak
 
 import (
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -46,12 +47,38 @@ func aboutMachines(action clienttesting.Action) bool {
 	return strings.HasPrefix(action.GetResource().Resource, "machine")
 }
 
+type pastTarget struct {
+	target int
+	until  time.Time
+}
+
+// targetsBeforeNow leaves out the rises of this instant. A write to a machine
+// controller takes no time, so a plan's own launches may be there before its check.
+func (r *run) targetsBeforeNow() map[string]int {
+	targets := usageOf(r.emulator.View()).targets
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for group, past := range r.resized {
+		if past.until.Equal(time.Now()) {
+			targets[group] = min(targets[group], past.target)
+		}
+	}
+	return targets
+}
+
 // serveMachines holds each write against the limits.
 func (r *run) serveMachines(action clienttesting.Action, server func() (runtime.Object, error)) (result runtime.Object, err error) {
 	if action.GetVerb() != "update" {
 		return server()
 	}
 	before := r.emulator.View()
+	r.mu.Lock()
+	for group, target := range usageOf(before).targets {
+		if !r.resized[group].until.Equal(time.Now()) {
+			r.resized[group] = pastTarget{target, time.Now()}
+		}
+	}
+	r.mu.Unlock()
 	r.checkAround(func() {
 		if result, err = server(); err == nil {
 			r.emulator.(*machineemulator.Cloud).Heard(result.(*machines.Object))

@@ -166,7 +166,7 @@ func (r *run) checkDecision(d *loop.Decision) {
 // the cloud has been asked for. Its own launches are counted already, and take a
 // moment to arrive.
 func (r *run) checkCredit(d *loop.Decision) {
-	targets := usageOf(r.emulator.View()).targets
+	targets := r.targetsBeforeNow()
 	for _, member := range d.Fleet.Members {
 		counted := len(member.Nodes)
 		for _, offering := range member.Offerings {

@@ -71,6 +71,8 @@ type run struct {
 	unregistered []string
 	// interrupted has when machines of the first two groups were taken away.
 	interrupted []time.Time
+	// resized has the targets from before the last write to a machine controller.
+	resized map[string]pastTarget
 }
 
 func (r *run) violate(rule int, format string, args ...any) {
@@ -89,7 +91,7 @@ func simulate(t *testing.T, w *world, log io.Writer) (violations []string) {
 		if log != io.Discard {
 			ctx = klog.NewContext(ctx, textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log), textlogger.Verbosity(2))))
 		}
-		r := &run{world: w, t: t, ctx: ctx, cordoned: sets.New[types.UID](), crashed: make(chan struct{}, 1)}
+		r := &run{world: w, t: t, ctx: ctx, cordoned: sets.New[types.UID](), crashed: make(chan struct{}, 1), resized: map[string]pastTarget{}}
 		r.setUp()
 		r.storm()
 		r.converge()

@@ -39,6 +39,8 @@ type Provider struct {
 	providerIDs, clusters sets.Set[string]
 	// written has our own writes until the cache shows them.
 	written map[string]*Object
+	// going has, by group, the recorded Machines until the cache shows their deletion. A set is replaced, never changed.
+	going map[string]sets.Set[string]
 }
 
 // New returns a provider that watches its objects until ctx ends.
@@ -47,7 +49,10 @@ func New(ctx context.Context, client dynamic.Interface, scope Scope, dialect Dia
 	if err != nil {
 		return nil, err
 	}
-	return &Provider{client: client, scope: scope, dialect: dialect, warnings: warnings, clock: clk, caches: caches, written: map[string]*Object{}}, nil
+	return &Provider{
+		client: client, scope: scope, dialect: dialect, warnings: warnings, clock: clk, caches: caches,
+		written: map[string]*Object{}, going: map[string]sets.Set[string]{},
+	}, nil
 }
 
 // Close implements cloud.Provider.
@@ -119,6 +124,7 @@ func (p *Provider) group(ctx context.Context, scalable *Object) cloud.Group {
 	pool, err := p.assemble(ctx, scalable, p.caches.ownedBy)
 	group := cloud.Group{ID: pool.ID, Name: scalable.GetName(), Min: pool.Min, Max: pool.Max, Err: err}
 	if err == nil {
+		p.catchUp(ctx, pool)
 		offering := p.dialect.Template(ctx, scalable)
 		offering.ID = group.ID
 		group.Size, group.Offerings, group.Options = pool.size(), []cloud.Offering{offering}, p.dialect.Options(scalable)

@@ -112,6 +112,25 @@ func TestNoFaultCostsAnotherMachineOrASecondFall(t *testing.T) {
 	}
 }
 
+func TestALateCacheBringsNoRemovedMachineBack(t *testing.T) {
+	for _, s := range setups {
+		s.run(t, "after the record has dropped it", func(t *testing.T, r *rig) {
+			r.link.Lag = func(resource string) time.Duration {
+				return map[string]time.Duration{"machines": time.Minute}[resource]
+			}
+			r.restart()
+			require.NoError(t, r.terminate("pool-2"))
+			for range 2 {
+				require.NoError(t, r.controller.Reconcile(r.ctx))
+			}
+			require.NoError(t, r.Launch(r.ctx, r.id, r.id, 1))
+			assert.False(t, r.listed("pool-2"))
+			assert.False(t, r.listed("pool-2"), "nor at the next read")
+			assert.True(t, r.listed("pool-1"))
+		})
+	}
+}
+
 func TestAChangeByANumberIsMadeOnce(t *testing.T) {
 	for _, s := range setups {
 		s.run(t, "launch", func(t *testing.T, r *rig) {

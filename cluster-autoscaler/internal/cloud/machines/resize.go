@@ -187,6 +187,7 @@ func (p *Provider) terminate(ctx context.Context, group string, victims []cloud.
 				return err
 			}
 		}
+		defer p.expect(group, record)
 		return p.write(ctx, pool.object, pool.replicas-len(chosen), record)
 	})
 }
