@@ -81,7 +81,7 @@ demo: build $(CONTROL_PLANE) $(if $(filter-out 0,$(KEEP)),bin/kubectl) ## Play S
 test: build $(CONTROL_PLANE) $(HELM_TO_BUILD) ## Run every test, those on the real control plane included
 	go test -count=1 -timeout=30m $$(go list $(PACKAGES) | grep -v /test/e2e)
 	@# These get the machine to themselves, or a rollout may arrive in several batches.
-	go test -count=1 -timeout=30m ./cluster-autoscaler/test/e2e
+	go test -count=1 -timeout=30m -parallel=3 ./cluster-autoscaler/test/e2e
 
 race: ## Run the in-process tests under the race detector; needs a C compiler
 	CGO_ENABLED=1 go test -race -short -count=1 -timeout=30m $(PACKAGES)

@@ -100,7 +100,7 @@ type walk struct {
 
 func (w *walk) blocks(level, from, to int, seen *bound) int {
 	shift, known, fresh := blockShift(level), &w.bounds[level], bound{}
-	for end := from; from < to; from = end {
+	for end := 0; from < to; from = end {
 		block := from >> shift
 		end = min(to, (block+1)<<shift)
 		b := known.at(block)

@@ -82,7 +82,7 @@ func isStockOut(c *trial, failure *cloud.Failure) {
 }
 
 func withdraws(c *trial) {
-	c.launchShort(1, 3)
+	_ = c.launchShort(1, 3)
 	nothingArrivesOnceTakenBack(c, firstSize+1)
 }
 
@@ -143,7 +143,8 @@ func outlineOf(g cloud.Group) outline {
 func restartChangesNothing(c *trial) {
 	before := []outline{outlineOf(c.read(pool)), outlineOf(c.read(bystander))}
 	c.restart()
-	require.Equal(c, before, []outline{outlineOf(c.read(pool)), outlineOf(c.read(bystander))}, "a new process sees something else")
+	after := []outline{outlineOf(c.read(pool)), outlineOf(c.read(bystander))}
+	require.Equal(c, before, after, "a new process sees something else")
 }
 
 func restarts(c *trial) {
@@ -167,7 +168,7 @@ func restartsInLaunch(c *trial, after time.Duration) {
 }
 
 func restartsInStockOut(c *trial) {
-	c.launchShort(1, 3)
+	_ = c.launchShort(1, 3)
 	restartChangesNothing(c)
 	c.settle()
 	showsShortage(c, firstSize+1, 2)

@@ -71,8 +71,8 @@ func TestTheChartsDryRunOnlyReads(t *testing.T) {
 		Pending: 2, Launched: new(0), Stays: new(2 * time.Second), Metrics: []string{`planned_nodes_count{direction="up"} 2`},
 	}
 
-	installChart(t, plane, "live", chartValues, "--set=fullnameOverride=autoscaler")
-	requests := playAsPod(t, plane, dir, s, installChart(t, plane, "trial", chartValues, "--set=fullnameOverride=autoscaler,dryRun=true"))
+	installChart(t, plane, "live", chartValues, "--set=fullnameOverride=fixed")
+	requests := playAsPod(t, plane, dir, s, installChart(t, plane, "trial", chartValues, "--set=fullnameOverride=fixed,dryRun=true"))
 	assert.Contains(t, sets.List(requests), "watch pods")
 	for request := range requests {
 		assert.Regexp(t, "^(get|list|watch) ", request)

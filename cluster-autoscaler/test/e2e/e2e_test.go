@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"path/filepath"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -23,13 +24,18 @@ import (
 
 const bin = "../../../bin"
 
+// starting admits one control plane at a time, since a start takes a whole core.
+var starting sync.Mutex
+
 func startPlane(t *testing.T) (plane *controlplane.Plane, dir string) {
 	if testing.Short() {
 		t.Skip("needs the real control plane")
 	}
 	t.Parallel()
 	dir = t.TempDir()
+	starting.Lock()
 	plane, err := controlplane.Start(t.Context(), bin, dir)
+	starting.Unlock()
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, plane.Stop()) })
 	return plane, dir

@@ -28,7 +28,7 @@ import (
 
 func TestACopyHasNothingOfTheRealNodesOwn(t *testing.T) {
 	inCluster(t, realNodesToo, "", func(r *rig) {
-		model := realNode("worker", "a")
+		model := realNode("worker")
 		model.Annotations = map[string]string{
 			"team": "web", maxAnnotation: "9", "ladder.local/drain": "{}", "csi.volume.kubernetes.io/nodeid": "{}",
 			"cluster-autoscaler.kubernetes.io/scale-down-disabled": "true",
@@ -74,16 +74,16 @@ func TestAnyGroupNameGivesAValidNodeName(t *testing.T) {
 }
 
 func newGroupNamed(name string) *group {
-	return newGroup(name, draft{node: realNode("model", "a")}, false)
+	return newGroup(name, draft{node: realNode("model")}, false)
 }
 
 func TestOnlyOurOwnNodesAreEverDeleted(t *testing.T) {
 	inCluster(t, realNodesToo, "", func(r *rig) {
-		named, handMade, unfaked := realNode("named", "a"), realNode("hand-made", "a"), realNode("unfaked", "a")
+		named, handMade, unfaked := realNode("named"), realNode("hand-made"), realNode("unfaked")
 		named.Annotations = map[string]string{nameAnnotation: "a"}
 		handMade.Annotations, handMade.Spec.ProviderID = map[string]string{nameAnnotation: "a", fakeAnnotation: fakeValue}, ""
 		unfaked.Annotations, unfaked.Spec.ProviderID = map[string]string{nameAnnotation: "a"}, "kwok:unfaked"
-		r.add(realNode("worker", "a"), named, handMade, unfaked, newGroupNamed("of-another-autoscaler").newNode())
+		r.add(realNode("worker"), named, handMade, unfaked, newGroupNamed("of-another-autoscaler").newNode())
 		others := r.names()
 		var victims []cloud.Victim
 		for _, node := range r.nodes() {
@@ -110,7 +110,7 @@ func TestOnlyOurOwnNodesAreEverDeleted(t *testing.T) {
 func TestFakeNodesDoNotBecomeTemplatesAfterARestart(t *testing.T) {
 	inCluster(t, realNodesToo, "", func(r *rig) {
 		// The copies sort before it, and have no maximum.
-		model := realNode("worker", "a")
+		model := realNode("worker")
 		model.Annotations = map[string]string{maxAnnotation: "3"}
 		r.add(model)
 		r.launch(r.open(), "a", 2)

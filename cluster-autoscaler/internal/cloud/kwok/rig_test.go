@@ -31,9 +31,9 @@ func pool(name, annotations string) string {
 	return fmt.Sprintf("---\nkind: Node\nmetadata:\n  name: %[1]s-model\n  labels: {pool: %[1]s}\n  annotations: {%[2]s}\nstatus:\n  capacity: {cpu: 4, memory: 16Gi}\n", name, annotations)
 }
 
-func realNode(name, group string) *v1.Node {
+func realNode(name string) *v1.Node {
 	return &v1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"pool": group, v1.LabelHostname: name}},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"pool": "a", v1.LabelHostname: name}},
 		Spec:       v1.NodeSpec{ProviderID: "kind://docker/kind/" + name},
 		Status:     v1.NodeStatus{Capacity: v1.ResourceList{v1.ResourceCPU: resource.MustParse("8"), v1.ResourceMemory: resource.MustParse("32Gi")}},
 	}
