@@ -40,7 +40,7 @@ type Provider struct {
 	mu       sync.Mutex
 	gpuLabel *string
 	prices   map[string]quote
-	owners   map[nodeKey]string
+	owners   map[nodeKey]owner
 	hung     map[string]error
 }
 

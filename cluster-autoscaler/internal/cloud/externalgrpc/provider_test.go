@@ -252,3 +252,46 @@ func TestHungGroupStopsOnlyItself(t *testing.T) {
 		read(false, 0)
 	})
 }
+
+// lookupConn has one group, which lists no instance and owns every node.
+type lookupConn struct {
+	Conn
+	hangs   atomic.Bool
+	lookups atomic.Int64
+}
+
+func (c *lookupConn) Invoke(ctx context.Context, _ string, _, reply any, _ ...grpc.CallOption) error {
+	switch reply := reply.(type) {
+	case *pb.Groups:
+		reply.Groups = []*pb.Group{{Id: "g"}}
+	case *pb.Membership:
+		if c.lookups.Add(1); c.hangs.Load() {
+			<-ctx.Done()
+			return status.FromContextError(ctx.Err()).Err()
+		}
+		reply.Group = &pb.Group{Id: "g"}
+	}
+	return nil
+}
+
+func TestUnansweredLookupIsRepeated(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		conn := &lookupConn{}
+		provider := New(conn, DefaultTimeout, defaults, clock.RealClock{})
+		read := func(lookups int64, strays ...string) {
+			t.Helper()
+			state, err := provider.Read(t.Context(), []*v1.Node{{ObjectMeta: metav1.ObjectMeta{Name: "n"}}})
+			require.NoError(t, err)
+			assert.Equal(t, strays, state.Groups[0].Strays)
+			assert.Equal(t, lookups, conn.lookups.Load())
+		}
+		conn.hangs.Store(true)
+		read(1)
+		conn.hangs.Store(false)
+		read(1)
+		time.Sleep(unansweredPause)
+		read(2, "n")
+		time.Sleep(unansweredPause)
+		read(2, "n")
+	})
+}

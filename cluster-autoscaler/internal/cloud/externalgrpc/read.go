@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
@@ -168,6 +169,16 @@ func (p *Provider) readTemplate(ctx context.Context, group string) (*v1.Node, er
 
 type nodeKey struct{ name, providerID string }
 
+// owner is the server's word on a node.
+type owner struct {
+	group string
+	// askAgain is set when the server did not answer in time.
+	askAgain time.Time
+}
+
+// unansweredPause keeps a server that hangs on a node from delaying every loop.
+const unansweredPause = 5 * time.Minute
+
 // findStrays asks the server, once a node, about nodes that no group lists.
 func (p *Provider) findStrays(ctx context.Context, groups []cloud.Group, nodes []*v1.Node) {
 	listed, byID := map[string]bool{}, map[string]*cloud.Group{}
@@ -181,12 +192,12 @@ func (p *Provider) findStrays(ctx context.Context, groups []cloud.Group, nodes [
 	known := p.owners
 	p.mu.Unlock()
 
-	owners := map[nodeKey]string{}
+	owners, now := map[nodeKey]owner{}, p.clock.Now()
 	var unknown []*v1.Node
 	for _, node := range nodes {
 		key := nodeKey{node.Name, node.Spec.ProviderID}
-		if owner, ok := known[key]; ok {
-			owners[key] = owner
+		if answer, ok := known[key]; ok && (answer.askAgain.IsZero() || now.Before(answer.askAgain)) {
+			owners[key] = answer
 		} else if !listed[key.providerID] {
 			unknown = append(unknown, node)
 		}
@@ -199,12 +210,16 @@ func (p *Provider) findStrays(ctx context.Context, groups []cloud.Group, nodes [
 			return
 		}
 		// Many servers answer with an error for a node that is not theirs.
+		answer := owner{group: reply.GetGroup().GetId()}
+		if status.Code(err) == codes.DeadlineExceeded {
+			answer.askAgain = now.Add(unansweredPause)
+		}
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		owners[nodeKey{unknown[i].Name, unknown[i].Spec.ProviderID}] = reply.GetGroup().GetId()
+		owners[nodeKey{unknown[i].Name, unknown[i].Spec.ProviderID}] = answer
 	})
-	for key, owner := range owners {
-		if group := byID[owner]; group != nil && !listed[key.providerID] {
+	for key, answer := range owners {
+		if group := byID[answer.group]; group != nil && !listed[key.providerID] {
 			group.Strays = append(group.Strays, key.name)
 		}
 	}
