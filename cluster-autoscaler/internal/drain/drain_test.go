@@ -290,6 +290,30 @@ func TestMinimaHoldToTheEnd(t *testing.T) {
 			r.handedBack("pool-0", false)
 		})
 	}
+	// The three nodes have 12 cores and 48Gi. One is being removed when another is lost.
+	for name, c := range map[string]struct {
+		limits  nodegroup.Limits
+		refusal string
+	}{
+		"too few cores":     {nodegroup.Limits{MilliCPU: nodegroup.Range{Min: 4001}}, "--cores-total"},
+		"too little memory": {nodegroup.Limits{Memory: nodegroup.Range{Min: 16<<30 + 1}}, "--memory-total"},
+		"just enough":       {limits: nodegroup.Limits{MilliCPU: nodegroup.Range{Min: 4000}, Memory: nodegroup.Range{Min: 16 << 30}}},
+	} {
+		run(t, "a lost node leaves "+name, func(t *testing.T, r *rig) {
+			r.settings.Limits = c.limits
+			r.boot()
+			r.start(0)
+			r.Nodes = r.Nodes[:2]
+			r.drainer.Recover(r.ctx, r.fleet(), r.drainer.InFlight(), true)
+			r.drainer.Wait()
+			if c.refusal == "" {
+				assert.Contains(t, r.ended, "pool-0")
+				return
+			}
+			r.handedBack("pool-0", false)
+			assert.ErrorContains(t, r.outcomes["pool-0"], c.refusal)
+		})
+	}
 	run(t, "a restart with a higher cluster minimum", func(t *testing.T, r *rig) {
 		r.settings.Limits.MilliCPU.Min = 8000
 		leftOver(r.Nodes[0], ourCordon)

@@ -96,6 +96,8 @@ type Drainer struct {
 	marking bool
 	// least has, by cloud group, the lowest target that the minima allow.
 	least map[string]int
+	// undercut has, by node, the cluster minimum that its removal would now cross.
+	undercut map[string]error
 }
 
 // New returns an idle drainer.
@@ -163,8 +165,8 @@ func (d *Drainer) Start(ctx context.Context, batch []*scaledown.Removal) {
 // had emptied may be terminating already, so it is finished off if finish is
 // set. Every other is handed back. Running removals learn the fleet's minima.
 func (d *Drainer) Recover(ctx context.Context, fleet *nodegroup.Fleet, flight scaledown.InFlight, finish bool) {
-	d.noteMinima(fleet)
-	spare := scaledown.Spare(fleet, d.settings.Limits, flight)
+	minima := scaledown.NewMinima(fleet, d.settings.Limits, flight)
+	d.noteMinima(fleet, minima.Undercut)
 	for _, node := range fleet.Nodes {
 		// Our cordon outlasts a taint that someone has lifted.
 		_, marked := node.Annotations[drainAnnotation]
@@ -176,7 +178,7 @@ func (d *Drainer) Recover(ctx context.Context, fleet *nodegroup.Fleet, flight sc
 		j := &job{Removal: &scaledown.Removal{Node: node}, tainted: true}
 		resume := finish && tainted && !node.Returned() && readDrainMark(node.Node.Node).Version == 1 && !node.Offering.Member.Options.ZeroOrMax
 		if resume {
-			j.floor = spare(node)
+			j.floor = minima.Spare(node)
 		}
 		d.begin(ctx, []*job{j}, func() {
 			if resume && d.verify(ctx, j) == nil {

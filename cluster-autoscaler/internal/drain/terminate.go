@@ -63,7 +63,7 @@ func (d *Drainer) retire(ctx context.Context, jobs []*job) error {
 		var refusal error
 		for _, victim := range victims {
 			j := byID[victim.ID]
-			j.refused = cmp.Or(j.floor, d.verify(turn, j))
+			j.refused = cmp.Or(j.floor, d.verify(turn, j), d.undercutBy(j))
 			refusal = cmp.Or(refusal, j.refused)
 		}
 		// The turn outlives ctx, but no termination may begin after it.
@@ -117,7 +117,13 @@ func (d *Drainer) leastOf(member *nodegroup.Member) int {
 	return member.Min
 }
 
-func (d *Drainer) noteMinima(fleet *nodegroup.Fleet) {
+func (d *Drainer) undercutBy(j *job) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.undercut[j.Node.Name]
+}
+
+func (d *Drainer) noteMinima(fleet *nodegroup.Fleet, undercut map[string]error) {
 	least := make(map[string]int, len(fleet.Members))
 	for _, member := range fleet.Members {
 		share := member.Group.Min
@@ -130,5 +136,5 @@ func (d *Drainer) noteMinima(fleet *nodegroup.Fleet) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.least = least
+	d.least, d.undercut = least, undercut
 }

@@ -30,22 +30,39 @@ func newFloors(fleet *nodegroup.Fleet, limits nodegroup.Limits) *floors {
 	return f
 }
 
-// Spare returns a function that counts a node as gone, or else names the minimum
-// that this would cross. It is for removals that no plan has checked.
-func Spare(fleet *nodegroup.Fleet, limits nodegroup.Limits, flight InFlight) func(*nodegroup.Node) error {
-	f := newFloors(fleet, limits)
+// Minima holds removals against the minima, outside a plan.
+type Minima struct {
+	floors *floors
+	// Undercut has, by node, the cluster minimum that the removals in flight would
+	// now cross together. Other nodes may have gone since they were planned.
+	Undercut map[string]error
+}
+
+// NewMinima counts the removals in flight as done.
+func NewMinima(fleet *nodegroup.Fleet, limits nodegroup.Limits, flight InFlight) *Minima {
+	m := &Minima{floors: newFloors(fleet, limits), Undercut: map[string]error{}}
+	var going []*nodegroup.Node
 	for _, node := range fleet.Nodes {
 		if flight.Nodes.Has(node.Name) {
-			f.take(node)
+			going = append(going, node)
+			m.floors.take(node)
 		}
 	}
-	return func(node *nodegroup.Node) error {
-		if _, why := f.refusal(node); why != "" {
-			return errors.New(why)
+	for _, node := range going {
+		if why := m.floors.clusterRefusal(node, 0); why != "" {
+			m.Undercut[node.Name] = errors.New(why)
 		}
-		f.take(node)
-		return nil
 	}
+	return m
+}
+
+// Spare counts a node as gone, or else names the minimum that this would cross.
+func (m *Minima) Spare(node *nodegroup.Node) error {
+	if _, why := m.floors.refusal(node); why != "" {
+		return errors.New(why)
+	}
+	m.floors.take(node)
+	return nil
 }
 
 // take counts a node as gone.
@@ -66,25 +83,35 @@ func (f *floors) refusal(node *nodegroup.Node) (Reason, string) {
 
 // refusalWith allows for nodes that its group gets first.
 func (f *floors) refusalWith(node *nodegroup.Node, added int) (Reason, string) {
-	member, capacity := node.Offering.Member, node.Promised().Status.Capacity
-	size := added
+	member, size := node.Offering.Member, added
 	for _, other := range member.Group.Members {
 		size += f.members[other]
 	}
-	gpuType := node.Promised().Labels[f.gpuLabel]
-	_, gpus := cluster.GPUs(capacity)
 	switch {
 	case f.members[member] <= member.Min:
 		return AtMinimum, fmt.Sprintf("group %s is at its minimum of %d", member.ID, member.Min)
 	case size <= member.Group.Min:
 		return AtMinimum, fmt.Sprintf("group %s is at its minimum of %d", member.Group.Name, member.Group.Min)
-	case f.totals.MilliCPU-capacity.Cpu().MilliValue() < f.limits.MilliCPU.Min:
-		return ClusterMinimum, "the cluster would fall below the minimum of --cores-total"
-	case f.totals.Memory-capacity.Memory().Value() < f.limits.Memory.Min:
-		return ClusterMinimum, "the cluster would fall below the minimum of --memory-total"
-	case gpus > 0 && f.totals.GPUs[gpuType]-gpus < f.limits.GPUs[gpuType].Min:
-		return ClusterMinimum, "the cluster would fall below the minimum of --gpu-total"
+	}
+	if why := f.clusterRefusal(node, 1); why != "" {
+		return ClusterMinimum, why
+	}
+	return 0, ""
+}
+
+// clusterRefusal names the cluster minimum that is crossed without the node.
+// counted is 1 while the totals still have the node, and 0 once it is taken.
+func (f *floors) clusterRefusal(node *nodegroup.Node, counted int64) string {
+	capacity, gpuType := node.Promised().Status.Capacity, node.Promised().Labels[f.gpuLabel]
+	_, gpus := cluster.GPUs(capacity)
+	switch {
+	case f.totals.MilliCPU-counted*capacity.Cpu().MilliValue() < f.limits.MilliCPU.Min:
+		return "the cluster would fall below the minimum of --cores-total"
+	case f.totals.Memory-counted*capacity.Memory().Value() < f.limits.Memory.Min:
+		return "the cluster would fall below the minimum of --memory-total"
+	case gpus > 0 && f.totals.GPUs[gpuType]-counted*gpus < f.limits.GPUs[gpuType].Min:
+		return "the cluster would fall below the minimum of --gpu-total"
 	default:
-		return 0, ""
+		return ""
 	}
 }
