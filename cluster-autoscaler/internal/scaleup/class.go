@@ -1,7 +1,6 @@
 package scaleup
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -78,42 +77,3 @@ func classify(sim *fit.Simulation, pods []*v1.Pod) []*class {
 func (c *class) may(o *offer) bool {
 	return c.possible != nil && c.possible[o.index]
 }
-
-// share is how much of a node one pod takes.
-func (c *class) share(has fit.Resources) float64 {
-	wants := &c.requests
-	return float64(wants.MilliCPU)/float64(max(1, has.MilliCPU)) + float64(wants.Memory)/float64(max(1, has.Memory))
-}
-
-// packingOrder sorts classes for packing onto nodes like the given one: by
-// priority as the scheduler does, then by rank, then the largest first.
-func packingOrder(classes []*class, node *fit.Node, rank func(*class) int) []*class {
-	type entry struct {
-		priority, rank, at int32
-		share              float64
-	}
-	has := node.Allocatable()
-	entries := make([]entry, len(classes))
-	for i, c := range classes {
-		entries[i] = entry{c.priority, int32(rank(c)), int32(i), c.share(has)}
-	}
-	slices.SortFunc(entries, func(a, b entry) int {
-		switch {
-		case a.priority != b.priority:
-			return cmp.Compare(b.priority, a.priority)
-		case a.rank != b.rank:
-			return int(a.rank - b.rank)
-		case a.share != b.share:
-			return cmp.Compare(b.share, a.share)
-		default:
-			return int(a.at - b.at)
-		}
-	})
-	ordered := make([]*class, len(classes))
-	for i, e := range entries {
-		ordered[i] = classes[e.at]
-	}
-	return ordered
-}
-
-func level(*class) int { return 0 }

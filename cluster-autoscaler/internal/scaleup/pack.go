@@ -59,7 +59,7 @@ func (r *run) pack(from *layout, peers []*offer, only []portion) *packing {
 	mark, l := r.sim.Mark(), &r.trial
 	l.borrow(from, classes)
 	full := false
-	l.fill(packingOrder(classes, peers[0].template, level), spare, func(c *class) bool {
+	l.fill(r.packingOrder(classes, peers[0].template, level), spare, func(c *class) bool {
 		if full && !c.probe.Spreads() {
 			return false
 		}
@@ -75,9 +75,7 @@ func (r *run) pack(from *layout, peers []*offer, only []portion) *packing {
 	}
 	r.sim.Revert(mark)
 	p := r.summarize(peers, added, l.placements)
-	if !full {
-		twins.keep(p, classes)
-	}
+	twins.keep(p, classes, full)
 	return p
 }
 

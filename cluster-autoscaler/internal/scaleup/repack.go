@@ -81,7 +81,7 @@ func (r *run) offerByOffer(order []*offer, hosts map[*offer][]*host) *layout {
 	l := r.base.fork()
 	for i, o := range order {
 		l.add(hosts[o]...)
-		l.fill(packingOrder(l.waiting(r.classes, func(c *class) bool { return c.may(o) }), o.template, func(c *class) int {
+		l.fill(r.packingOrder(l.waiting(r.classes, func(c *class) bool { return c.may(o) }), o.template, func(c *class) int {
 			if slices.ContainsFunc(order[i+1:], c.may) && !c.probe.Patient() && !c.pods[0].Repels() {
 				return 1
 			}
@@ -98,7 +98,7 @@ func (r *run) classByClass(order []*offer, hosts map[*offer][]*host) *layout {
 	for _, o := range order {
 		l.add(hosts[o]...)
 	}
-	l.fill(packingOrder(l.waiting(r.classes, anyClass), order[len(order)-1].template, func(c *class) int {
+	l.fill(r.packingOrder(l.waiting(r.classes, anyClass), order[len(order)-1].template, func(c *class) int {
 		choices := 0
 		for _, o := range order {
 			if c.may(o) {

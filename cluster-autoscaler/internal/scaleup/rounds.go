@@ -48,7 +48,7 @@ func (r *run) commit(l *layout, pick *packing) {
 		r.addNode(l, o)
 		r.notePick(o)
 	}
-	l.fill(packingOrder(l.waiting(r.classes, anyClass), pick.peers[0].template, level), nil, nil)
+	l.fill(r.packingOrder(l.waiting(r.classes, anyClass), pick.peers[0].template, level), nil, nil)
 }
 
 func (r *run) notePick(o *offer) {

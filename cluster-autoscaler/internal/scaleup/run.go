@@ -38,6 +38,8 @@ type run struct {
 	// trial and packed save work from one pack to the next.
 	trial  layout
 	packed packed
+	// orders has the indexes of all classes, in the order in which each size packs them.
+	orders map[nodeSize][]int32
 	// possibles has one copy of each class.possible, which keeps them in the CPU's cache.
 	possibles map[string][]bool
 
@@ -84,7 +86,7 @@ func (p *Planner) newRun(ctx context.Context, in Input, pods []*v1.Pod) (*run, e
 	r := &run{
 		Planner: p, fleet: in.Fleet, sim: sim, budget: newBudget(in.Fleet, p.Settings), pods: len(pods),
 		decision: &expander.Decision{Facts: in.Facts, ClusterSize: len(in.Fleet.Nodes), Rand: rand.New(rand.NewPCG(in.Seed, 0))},
-		offerOf:  map[*nodegroup.Offering]*offer{}, possibles: map[string][]bool{},
+		offerOf:  map[*nodegroup.Offering]*offer{}, possibles: map[string][]bool{}, orders: map[nodeSize][]int32{},
 	}
 	repelling := false
 	for i, offering := range in.Fleet.Offerings {
@@ -114,7 +116,7 @@ func (r *run) layBase(now time.Time) {
 	}
 	if len(r.base.hosts) > 0 {
 		simple := r.base.waiting(r.classes, func(c *class) bool { return !c.probe.Patient() })
-		r.base.fill(packingOrder(simple, r.base.hosts[0].node, level), nil, nil)
+		r.base.fill(r.packingOrder(simple, r.base.hosts[0].node, level), nil, nil)
 	}
 	for _, c := range r.base.waiting(r.classes, anyClass) {
 		r.judge(c, now)

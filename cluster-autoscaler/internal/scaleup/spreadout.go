@@ -141,7 +141,7 @@ func (r *run) spreadOut(l *layout, hosts []*host) *layout {
 		return l
 	}
 	others := l.waiting(r.classes, func(c *class) bool { return !r.shapes.has(c) })
-	l.fill(packingOrder(others, hosts[0].node, level), nil, nil)
+	l.fill(r.packingOrder(others, hosts[0].node, level), nil, nil)
 	s := seating{bins: make([]bin, len(hosts))}
 	for i, h := range hosts {
 		s.bins[i] = r.shapes.binOf(h)

@@ -21,10 +21,13 @@ type room struct {
 	slots                     int
 }
 
-// twins is a packing that no limit has cut short. Nil stands for none that could be shared.
+// twins is the packings of some classes on one room. Nil stands for none that could be shared.
 type twins struct {
-	packing *packing
 	classes []*class
+	// whole is one that no limit has cut short.
+	whole *packing
+	// cut has the others, each good for an offer with room for just as many nodes.
+	cut []*packing
 }
 
 func (r *run) twinsOf(l *layout, peers []*offer, classes []*class, only []portion) *twins {
@@ -44,23 +47,35 @@ func (r *run) twinsOf(l *layout, peers []*offer, classes []*class, only []portio
 	return r.packed.byRoom[key]
 }
 
-func (t *twins) keep(p *packing, classes []*class) {
-	if t != nil && p != nil {
-		t.packing, t.classes = p, classes
+func (t *twins) keep(p *packing, classes []*class, cut bool) {
+	if t == nil || p == nil {
+		return
+	}
+	if !slices.Equal(t.classes, classes) {
+		*t = twins{classes: classes}
+	}
+	if cut {
+		t.cut = append(t.cut, p)
+	} else {
+		t.whole = p
 	}
 }
 
 func (t *twins) reuse(r *run, peers []*offer, classes []*class) *packing {
-	if t == nil || t.packing == nil || !slices.Equal(t.classes, classes) {
+	if t == nil || !slices.Equal(t.classes, classes) {
 		return nil
 	}
-	o, known := peers[0], t.packing
-	p := &packing{peers: peers, nodes: slices.Repeat(peers, len(known.nodes)), served: known.served, Option: expander.Option{
+	o, known := peers[0], t.whole
+	allows := func(nodes int) bool { return r.budget.allows(slices.Repeat(peers, nodes)) }
+	if known == nil || !allows(len(known.nodes)) {
+		i := slices.IndexFunc(t.cut, func(p *packing) bool { return allows(len(p.nodes)) && !allows(len(p.nodes)+1) })
+		if i < 0 {
+			return nil
+		}
+		known = t.cut[i]
+	}
+	return &packing{peers: peers, nodes: slices.Repeat(peers, len(known.nodes)), served: known.served, Option: expander.Option{
 		Shares: []expander.Share{{Offering: o.Offering, Nodes: len(known.nodes)}},
 		Pods:   known.Pods, MilliCPU: known.MilliCPU, Memory: known.Memory, GroupSize: r.budget.groups[o.Group()],
 	}}
-	if !r.budget.allows(p.nodes) {
-		return nil
-	}
-	return p
 }

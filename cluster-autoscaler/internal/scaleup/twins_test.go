@@ -19,7 +19,7 @@ func TestSharingAPackingChangesNoPlan(t *testing.T) {
 		for _, g := range c.Groups[1:] {
 			// Each gets a twin that has no node, in case the draw has made none.
 			twin := c.AddGroup(g.ID+"-twin", g.Offerings[0].Template.DeepCopy())
-			twin.Max, twin.Offerings[0].Price = rapid.SampledFrom([]int{1, 100}).Draw(t, "twin's max"), cloud.Hourly(0.1)
+			twin.Max, twin.Offerings[0].Price = rapid.SampledFrom([]int{1, 2, max(1, g.Max-g.Target), 100}).Draw(t, "twin's max"), cloud.Hourly(0.1)
 		}
 		plan := func() map[string]int {
 			plan, err := (&scaleup.Planner{Filters: filters, Chain: newChain(t, c.expanders), Settings: c.settings}).Plan(t.Context(), c.input(1))
