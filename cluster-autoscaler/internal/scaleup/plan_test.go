@@ -66,6 +66,12 @@ func TestPlan(t *testing.T) {
 			w.AddGroup("pool", Machine(four))
 			w.AddPods("web", 2, one, func(p *v1.Pod) { p.Spec.InitContainers = []v1.Container{{Resources: asks("3")}} })
 		}},
+		{name: "a group is not held to its twin's maximum", expanders: "most-pods", want: counts{"b": 3}, build: func(w *World, _ *scaleup.Settings) {
+			w.AddGroup("a", Machine(four)).Max = 1
+			w.AddGroup("b", Machine(four)).Max = 3
+			w.AddGroup("c", Machine(Resources("5", "16Gi"))).Max = 2
+			w.AddPods("web", 3, Resources("3", "1Gi"))
+		}},
 		{name: "a sidecar and overhead add up", want: counts{"pool": 2}, build: func(w *World, _ *scaleup.Settings) {
 			w.AddGroup("pool", Machine(four))
 			w.AddPods("web", 2, one, func(p *v1.Pod) {
