@@ -15,6 +15,7 @@ import (
 	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/cluster"
 	"ladder.local/cluster-autoscaler/internal/drain"
+	"ladder.local/cluster-autoscaler/internal/launch"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 	"ladder.local/cluster-autoscaler/internal/scaledown"
 	. "ladder.local/cluster-autoscaler/internal/testkit" //nolint:revive // The builders read as a language.
@@ -253,6 +254,31 @@ func TestFailingTerminations(t *testing.T) {
 		r.remove()
 		require.NoError(t, r.outcomes["pool-0"])
 		r.marked()
+	})
+	run(t, "a late effect of the last call", func(t *testing.T, r *rig) {
+		r.fault = func(victims []cloud.Victim) error {
+			// This one call uses up the time for retries.
+			time.Sleep(time.Minute)
+			time.AfterFunc(50*time.Second, func() { r.end(victims...) })
+			return errCloud
+		}
+		r.remove()
+		require.NoError(t, r.outcomes["pool-0"])
+		assert.Equal(t, []int{1}, r.calls)
+		r.marked()
+	})
+	run(t, "a call in doubt counts against the minimum", func(t *testing.T, r *rig) {
+		r.pool.Min = 2
+		r.fault = func(victims []cloud.Victim) error {
+			if victims[0].Node.Name == "pool-0" {
+				return errCloud
+			}
+			r.end(victims...)
+			return nil
+		}
+		r.remove(func() { r.start(1) })
+		require.ErrorIs(t, r.outcomes["pool-1"], launch.ErrAtMinimum)
+		r.handedBack("pool-1", false)
 	})
 	run(t, "a zero-or-max group goes whole or not at all", func(t *testing.T, r *rig) {
 		r.pool.Options = &cloud.Options{ZeroOrMax: true}

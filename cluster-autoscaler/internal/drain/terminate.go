@@ -13,8 +13,8 @@ import (
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
 )
 
-// terminateTime is how long a failing termination is tried again. It is long
-// enough for a call that timed out to have taken effect, if it ever will.
+// terminateTime is how long a failing termination is tried again. It is also long
+// enough for the last call to have taken effect, if it ever will.
 const terminateTime = time.Minute
 
 // window is the terminations of one cloud group that will go in one call.
@@ -59,7 +59,12 @@ func (d *Drainer) retire(ctx context.Context, jobs []*job) error {
 	for _, j := range jobs {
 		byID[j.Node.Instance.ID] = j
 	}
+	// sending is set while an attempt has a call out, and watching once no more are made.
+	var sending, watching bool
 	lastCheck := func(turn context.Context, victims []cloud.Victim) []cloud.Victim {
+		if watching {
+			return nil
+		}
 		var refusal error
 		for _, victim := range victims {
 			j := byID[victim.ID]
@@ -73,11 +78,15 @@ func (d *Drainer) retire(ctx context.Context, jobs []*job) error {
 			if j.refused = cmp.Or(stopped, j.refused); member.Options.ZeroOrMax {
 				j.refused = cmp.Or(j.refused, refusal)
 			}
-			j.sent = j.sent || j.refused == nil
+			j.sent, sending = j.sent || j.refused == nil, sending || j.refused == nil
 			return j.refused != nil
 		})
 	}
-	err := d.retry(ctx, terminateTime, 2*pollPause, func() error {
+	var (
+		lastCall time.Time
+		lastErr  error
+	)
+	attempt := func() error {
 		var victims []cloud.Victim
 		for _, j := range jobs {
 			if j.inDoubt() || !j.ended && j.refused == nil {
@@ -85,6 +94,9 @@ func (d *Drainer) retire(ctx context.Context, jobs []*job) error {
 			}
 		}
 		ending, err := d.tracker.Retire(ctx, member.ID, d.leastOf(member), victims, lastCheck)
+		if sending {
+			sending, lastCall, lastErr = false, d.clock.Now(), err
+		}
 		for id := range ending {
 			byID[id].ended = true
 		}
@@ -92,13 +104,19 @@ func (d *Drainer) retire(ctx context.Context, jobs []*job) error {
 		switch i := slices.IndexFunc(jobs, (*job).inDoubt); {
 		case i >= 0 && (err == nil || atMinimum):
 			// An earlier call may yet take effect, so a refusal frees no node before the time is up.
-			return fmt.Errorf("%w: %w", launch.ErrStillRunning, cmp.Or(err, jobs[i].refused))
+			return fmt.Errorf("%w: %w", launch.ErrStillRunning, cmp.Or(err, jobs[i].refused, lastErr))
 		case atMinimum:
 			return final{err}
 		default:
 			return err
 		}
-	})
+	}
+	err := d.retry(ctx, terminateTime, 2*pollPause, attempt)
+	if left := terminateTime - d.clock.Since(lastCall); left > 0 && ctx.Err() == nil && slices.ContainsFunc(jobs, (*job).inDoubt) {
+		// Handed back now, a node could get pods and then be ended by the last call.
+		watching = true
+		err = d.retry(ctx, left, pollPause, attempt)
+	}
 	if err != nil && ctx.Err() != nil {
 		// One read soon after a failed call does not prove that it did nothing.
 		return ctx.Err()

@@ -58,7 +58,7 @@ func (t *Tracker) takeBack(ctx context.Context, member *nodegroup.Member, g *gro
 		return
 	}
 	job := t.newJob(member, victims, unfilled)
-	possible := member.Err == nil && !t.settings.DryRun && job.possible(member.Read, t.settings)
+	possible := member.Err == nil && !t.settings.DryRun && t.allowingForDoubt(job, member.Read).possible(member.Read, t.settings)
 	if !possible && member.Err == nil {
 		// What is left has to stay, which is no fault of the next clean-up.
 		g.tries = 0
@@ -134,6 +134,12 @@ func (t *Tracker) newJob(member *nodegroup.Member, victims []cloud.Instance, unf
 	return j
 }
 
+// allowingForDoubt raises the job's minimum by the other terminations that may yet land.
+func (t *Tracker) allowingForDoubt(j job, size cloud.Size) job {
+	j.min += t.mayYetEnd(size, j.victims)
+	return j
+}
+
 // choose picks the victims that are still condemned and that the minimum lets
 // go, and says how much of the target can be withdrawn after them.
 func (j job) choose(size cloud.Size, settings Settings) (victims []cloud.Victim, withdraw int) {
@@ -186,7 +192,7 @@ func (t *Tracker) deleteVictims(ctx context.Context, j job) {
 		}
 		j.victims = j.victims.Difference(registered)
 	}
-	victims, _ := j.choose(size, t.settings)
+	victims, _ := t.allowingForDoubt(j, size).choose(size, t.settings)
 	if len(victims) == 0 {
 		return
 	}
@@ -211,7 +217,7 @@ func (t *Tracker) withdraw(ctx context.Context, j job) (int, error) {
 	}) {
 		return 0, errInProgress
 	}
-	n := min(j.unfilled, before.Unfilled(), before.Target-j.min)
+	n := min(j.unfilled, before.Unfilled(), before.Target-t.allowingForDoubt(j, before).min)
 	if n <= 0 {
 		return 0, nil
 	}

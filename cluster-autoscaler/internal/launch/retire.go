@@ -42,7 +42,11 @@ func (t *Tracker) retire(ctx context.Context, group string, least int, victims [
 	if victims = stillListed(victims, size, ending); len(victims) == 0 {
 		return nil
 	}
-	if size.Target-len(victims) < least {
+	own := sets.New[string]()
+	for _, victim := range victims {
+		own.Insert(victim.ID)
+	}
+	if size.Target-len(victims)-t.mayYetEnd(size, own) < least {
 		return ErrAtMinimum
 	}
 	if victims = lastCheck(ctx, victims); len(victims) == 0 {
@@ -63,6 +67,19 @@ func (t *Tracker) retire(ctx context.Context, group string, least int, victims [
 		return nil
 	}
 	return fmt.Errorf("%w: %w", ErrStillRunning, callErr)
+}
+
+// mayYetEnd counts the listed instances, other than these, whose termination was
+// sent so lately that it can still take effect. They hold up no minimum.
+func (t *Tracker) mayYetEnd(size cloud.Size, besides sets.Set[string]) (n int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, instance := range size.Instances {
+		if at, sent := t.ended[instance.ID]; sent && instance.State != cloud.Deleting && !besides.Has(instance.ID) && t.clock.Since(at) < confirmWait {
+			n++
+		}
+	}
+	return n
 }
 
 // stillListed adds the other victims to ending.

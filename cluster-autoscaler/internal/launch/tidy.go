@@ -16,6 +16,10 @@ func (t *Tracker) tidy(ctx context.Context, member *nodegroup.Member, g *group, 
 	if !ok || !member.Read.Untidy || member.Err != nil || g.tidying || now.Before(g.tidyAt) {
 		return
 	}
+	// A launch whose reply was lost may yet fill a group that looks empty.
+	if len(g.unconfirmed) > 0 {
+		return
+	}
 	g.tidying = true
 	t.inBackground(ctx, g, member.ID, func(ctx context.Context) func() {
 		pause := quickRetry

@@ -180,10 +180,15 @@ func (t *Tracker) inTurn(ctx context.Context, group string, call func(context.Co
 }
 
 func (t *Tracker) terminate(ctx context.Context, group string, victims []cloud.Victim) error {
-	t.mu.Lock()
-	for _, victim := range victims {
-		t.ended[victim.ID] = t.clock.Now()
+	note := func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		for _, victim := range victims {
+			t.ended[victim.ID] = t.clock.Now()
+		}
 	}
-	t.mu.Unlock()
+	// The doubt about a call that timed out runs from its end.
+	note()
+	defer note()
 	return t.provider.Terminate(ctx, group, victims)
 }

@@ -46,6 +46,8 @@ type rig struct {
 	// inAPI has the nodes that the cache lacks.
 	inAPI  sets.Set[string]
 	apiErr error
+	// endErr stands in for every termination.
+	endErr error
 	calls  []string
 	serial int
 
@@ -113,10 +115,18 @@ func (r *rig) Withdraw(_ context.Context, _ string, n int) error {
 }
 
 func (r *rig) Terminate(_ context.Context, _ string, victims []cloud.Victim) error {
+	if r.endErr != nil {
+		return r.endErr
+	}
 	for _, victim := range victims {
 		r.calls, r.pool.Target = append(r.calls, "terminate "+victim.ID), r.pool.Target-1
 		r.pool.Instances = slices.DeleteFunc(slices.Clone(r.pool.Instances), func(i cloud.Instance) bool { return i.ID == victim.ID })
 	}
+	return nil
+}
+
+func (r *rig) Tidy(context.Context, string) error {
+	r.calls = append(r.calls, "tidy")
 	return nil
 }
 
@@ -128,6 +138,31 @@ func (r *rig) Deleted(cloud.Victim, error)                     {}
 func (r *rig) NotWithdrawn(string, error)                      {}
 
 func paused(o *nodegroup.Offering) bool { return o.Backoff.Active(time.Now()) }
+
+func TestCallsInDoubt(t *testing.T) {
+	run(t, "a launch keeps its group from being tidied", launch.Settings{}, func(t *testing.T, r *rig) {
+		r.answer(errLost)
+		r.order(1)
+		r.pool.Untidy = true
+		r.after(time.Second)
+		r.after(50 * time.Second)
+		assert.Equal(t, []string{"launch 1"}, r.calls)
+		r.after(20 * time.Second)
+		assert.Equal(t, []string{"launch 1", "tidy"}, r.calls)
+	})
+	run(t, "a termination leaves no room above the minimum", launch.Settings{}, func(t *testing.T, r *rig) {
+		r.AddNode(r.pool)
+		victims, failed := []cloud.Victim{{ID: r.pool.Instances[0].ID}}, r.add(stockOut)
+		r.pool.Min, r.endErr = 1, errLost
+		_, err := r.tracker.Retire(t.Context(), "pool", 1, victims, func(_ context.Context, v []cloud.Victim) []cloud.Victim { return v })
+		require.ErrorIs(t, err, launch.ErrStillRunning)
+		r.endErr = nil
+		r.after(50 * time.Second)
+		assert.Empty(t, r.calls)
+		r.after(20 * time.Second)
+		assert.Equal(t, []string{"terminate " + failed}, r.calls)
+	})
+}
 
 func TestBackoff(t *testing.T) {
 	run(t, "doubles to its maximum, and is forgotten", launch.Settings{}, func(t *testing.T, r *rig) {
