@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"google.golang.org/api/compute/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 
 	"ladder.local/cluster-autoscaler/internal/cloud"
@@ -25,8 +26,14 @@ func (p *Provider) prepare(ctx context.Context, id string) (*group, error) {
 	}
 	g, err := p.fresh(ctx, id)
 	if notFound(err) && b != nil {
+		claimed, first := p.claim(r)
+		if !claimed {
+			return nil, cloud.TryAgain(errors.New("the groups that exist or may yet appear use up --max-autoprovisioned-node-group-count"))
+		}
 		if err = p.create(ctx, b, owner); err == nil {
 			g, err = p.fresh(ctx, id)
+		} else if first && !errors.Is(err, errUncertain) {
+			p.release(r)
 		}
 	}
 	if err == nil && b != nil && !owner.owns(g.record) {
@@ -43,6 +50,25 @@ func (p *Provider) prepare(ctx context.Context, id string) (*group, error) {
 		return nil, failure
 	}
 	return nil, cloud.TryAgain(err)
+}
+
+// claim counts a group against the limit before it is created. A plan goes by
+// reads, which miss a creation that lands late or while listings fail. first is
+// set unless an earlier try is in doubt.
+func (p *Provider) claim(r ref) (claimed, first bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if sets.KeySet(p.unseen).Insert(p.seen...).Insert(r).Len() > p.policy.mostGroups {
+		return false, false
+	}
+	first, p.unseen[r] = p.unseen[r].IsZero(), p.clock.Now()
+	return true, first
+}
+
+func (p *Provider) release(r ref) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.unseen, r)
 }
 
 func foreign(kind, name string) error {

@@ -43,6 +43,9 @@ type provisioning struct {
 	crowded bool
 	// doomed has when a deletion was sent that may still take effect.
 	doomed map[ref]time.Time
+	// seen has our groups as last read, and unseen when each was asked for that no read has shown.
+	seen   []ref
+	unseen map[ref]time.Time
 
 	// Only Read and Propose use these, one after the other.
 	menu    *menu
@@ -129,6 +132,10 @@ func (p *Provider) Propose(ctx context.Context, pending []*v1.Pod) (proposal clo
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.buildable, p.crowded = buildable, waiting && len(p.created) >= p.policy.mostGroups
+	p.seen = slices.Collect(maps.Keys(p.created))
+	maps.DeleteFunc(p.unseen, func(r ref, at time.Time) bool {
+		return p.created[r] != nil || now.Sub(at) > 2*operationTimeout && p.found.ownErr(r.project, r.zone) == nil
+	})
 	maps.DeleteFunc(p.emptySince, func(r ref, _ time.Time) bool { return p.created[r] == nil && !slices.Contains(leftovers, r) })
 	return proposal
 }

@@ -72,7 +72,7 @@ func New(ctx context.Context, access Access, settings Settings, clk clock.Clock)
 	return &Provider{
 		settings: settings, project: access.Project, zone: access.Zone, api: api, clock: clk, started: clk.Now(),
 		listed: map[search][]*compute.InstanceGroupManager{}, instances: map[ref]instanceListing{}, hung: map[string]timeout{},
-		provisioning: provisioning{asked: map[shape]time.Time{}, emptySince: map[ref]time.Time{}, doomed: map[ref]time.Time{}},
+		provisioning: provisioning{asked: map[shape]time.Time{}, emptySince: map[ref]time.Time{}, doomed: map[ref]time.Time{}, unseen: map[ref]time.Time{}},
 	}, nil
 }
 
