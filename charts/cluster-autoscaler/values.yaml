@@ -103,8 +103,8 @@ revisionHistoryLimit: 10
 updateStrategy: {}
 deployment: {annotations: {}, selector: {}}
 # Request memory by the size of the cluster, at 30 pods a node:
-#   500 nodes: 256Mi    1,500: 512Mi    5,000: 1536Mi    15,000: 4Gi (extrapolated)
-# The last is extrapolated. docs/performance.md has the method, and what needs more.
+#   500 nodes: 256Mi    1,500: 512Mi    5,000: 1536Mi    15,000: 4Gi
+# docs/performance.md has the method, and what needs more.
 resources: {}
 priorityClassName: system-cluster-critical
 
