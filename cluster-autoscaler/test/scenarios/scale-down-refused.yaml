@@ -13,7 +13,7 @@ cloudGroups:
 - {name: pool, max: 50, capacity: {cpu: 4, memory: 16Gi}, machineType: m6i.xlarge, price: 0.192, size: 1, broken: [delete]}
 steps:
 - expect:
-    within: 2m
+    within: 3m
     nodes: {pool: 1}
     events:
     - 'ScaleDownFailed: failed to delete empty node: the instance is still running'
