@@ -58,7 +58,7 @@ func (t *Tracker) takeBack(ctx context.Context, member *nodegroup.Member, g *gro
 		return
 	}
 	job := t.newJob(member, victims, unfilled)
-	possible := member.Err == nil && !t.settings.DryRun && t.allowingForDoubt(job, member.Read).possible(member.Read, t.settings)
+	possible := member.Err == nil && !t.settings.DryRun && job.possible(member.Read, t.mayYetEnd(member.Read), t.settings)
 	if !possible && member.Err == nil {
 		// What is left has to stay, which is no fault of the next clean-up.
 		g.tries = 0
@@ -134,32 +134,31 @@ func (t *Tracker) newJob(member *nodegroup.Member, victims []cloud.Instance, unf
 	return j
 }
 
-// allowingForDoubt raises the job's minimum by the other terminations that may yet land.
-func (t *Tracker) allowingForDoubt(j job, size cloud.Size) job {
-	j.min += t.mayYetEnd(size, j.victims)
-	return j
-}
-
 // choose picks the victims that are still condemned and that the minimum lets
-// go, and says how much of the target can be withdrawn after them.
-func (j job) choose(size cloud.Size, settings Settings) (victims []cloud.Victim, withdraw int) {
+// go, and says how much of the target can be withdrawn after them. Doubted
+// instances have their share of the room already.
+func (j job) choose(size cloud.Size, doubted sets.Set[string], settings Settings) (victims []cloud.Victim, withdraw int) {
 	if size.Hold != "" {
 		return nil, 0
 	}
-	room := size.Target - j.min
+	room := size.Target - j.min - doubted.Len()
 	for _, instance := range size.Instances {
 		failed := instance.Failure != nil
 		forced := failed && settings.ForceFailed || !failed && settings.ForceOverdue
-		if j.victims.Has(instance.ID) && instance.State != cloud.Deleting && instance.Pinned == "" && (failed || j.overdue.Has(instance.ID)) && (room > 0 || forced) {
+		left := room
+		if !doubted.Has(instance.ID) {
+			left--
+		}
+		if j.victims.Has(instance.ID) && instance.State != cloud.Deleting && instance.Pinned == "" && (failed || j.overdue.Has(instance.ID)) && (left >= 0 || forced) {
 			victims = append(victims, cloud.Victim{ID: instance.ID, Failed: failed})
-			room--
+			room = left
 		}
 	}
 	return victims, max(0, min(j.unfilled, size.Unfilled(), room))
 }
 
-func (j job) possible(size cloud.Size, settings Settings) bool {
-	victims, withdraw := j.choose(size, settings)
+func (j job) possible(size cloud.Size, doubted sets.Set[string], settings Settings) bool {
+	victims, withdraw := j.choose(size, doubted, settings)
 	return len(victims)+withdraw > 0
 }
 
@@ -192,7 +191,7 @@ func (t *Tracker) deleteVictims(ctx context.Context, j job) {
 		}
 		j.victims = j.victims.Difference(registered)
 	}
-	victims, _ := t.allowingForDoubt(j, size).choose(size, t.settings)
+	victims, _ := j.choose(size, t.mayYetEnd(size), t.settings)
 	if len(victims) == 0 {
 		return
 	}
@@ -217,7 +216,7 @@ func (t *Tracker) withdraw(ctx context.Context, j job) (int, error) {
 	}) {
 		return 0, errInProgress
 	}
-	n := min(j.unfilled, before.Unfilled(), before.Target-t.allowingForDoubt(j, before).min)
+	n := min(j.unfilled, before.Unfilled(), before.Target-j.min-t.mayYetEnd(before).Len())
 	if n <= 0 {
 		return 0, nil
 	}

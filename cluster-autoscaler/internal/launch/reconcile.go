@@ -24,6 +24,7 @@ func (t *Tracker) Reconcile(ctx context.Context, fleet *nodegroup.Fleet, now tim
 	maps.DeleteFunc(t.backoffs, func(_ string, b *backoff) bool { return now.Sub(b.Since) > t.settings.Backoff.Reset && !b.Active(now) })
 	t.mu.Lock()
 	maps.DeleteFunc(t.ended, func(_ string, at time.Time) bool { return now.Sub(at) > endedMemory })
+	maps.DeleteFunc(t.doubted, func(_ string, at time.Time) bool { return now.Sub(at) > confirmWait })
 	t.mu.Unlock()
 	for _, r := range t.refusals {
 		if i := slices.IndexFunc(fleet.Offerings, func(o *nodegroup.Offering) bool { return o.ID == r.offering }); i >= 0 {

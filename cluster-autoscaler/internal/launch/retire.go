@@ -42,11 +42,11 @@ func (t *Tracker) retire(ctx context.Context, group string, least int, victims [
 	if victims = stillListed(victims, size, ending); len(victims) == 0 {
 		return nil
 	}
-	own := sets.New[string]()
+	going := t.mayYetEnd(size)
 	for _, victim := range victims {
-		own.Insert(victim.ID)
+		going.Insert(victim.ID)
 	}
-	if size.Target-len(victims)-t.mayYetEnd(size, own) < least {
+	if size.Target-going.Len() < least {
 		return ErrAtMinimum
 	}
 	if victims = lastCheck(ctx, victims); len(victims) == 0 {
@@ -69,17 +69,18 @@ func (t *Tracker) retire(ctx context.Context, group string, least int, victims [
 	return fmt.Errorf("%w: %w", ErrStillRunning, callErr)
 }
 
-// mayYetEnd counts the listed instances, other than these, whose termination was
-// sent so lately that it can still take effect. They hold up no minimum.
-func (t *Tracker) mayYetEnd(size cloud.Size, besides sets.Set[string]) (n int) {
+// mayYetEnd has the listed instances whose termination failed so lately that it
+// can still take effect. They hold up no minimum.
+func (t *Tracker) mayYetEnd(size cloud.Size) sets.Set[string] {
+	ids := sets.New[string]()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, instance := range size.Instances {
-		if at, sent := t.ended[instance.ID]; sent && instance.State != cloud.Deleting && !besides.Has(instance.ID) && t.clock.Since(at) < confirmWait {
-			n++
+		if at, doubted := t.doubted[instance.ID]; doubted && instance.State != cloud.Deleting && t.clock.Since(at) < confirmWait {
+			ids.Insert(instance.ID)
 		}
 	}
-	return n
+	return ids
 }
 
 // stillListed adds the other victims to ending.

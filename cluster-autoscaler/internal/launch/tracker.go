@@ -72,6 +72,8 @@ type Tracker struct {
 	turns   map[string]chan struct{}
 	// ended has the instances that we have asked to terminate, and when.
 	ended map[string]time.Time
+	// doubted has those whose last call failed, and when. It may yet take effect.
+	doubted map[string]time.Time
 }
 
 // group is what is remembered about one cloud group.
@@ -100,7 +102,7 @@ func NewTracker(provider cloud.Provider, registered Registered, observer Observe
 	return &Tracker{
 		provider: provider, registered: registered, observer: observer, clock: clk, settings: settings,
 		groups: map[string]*group{}, backoffs: map[string]*backoff{},
-		wake: make(chan struct{}, 1), turns: map[string]chan struct{}{}, ended: map[string]time.Time{},
+		wake: make(chan struct{}, 1), turns: map[string]chan struct{}{}, ended: map[string]time.Time{}, doubted: map[string]time.Time{},
 	}
 }
 
@@ -180,15 +182,21 @@ func (t *Tracker) inTurn(ctx context.Context, group string, call func(context.Co
 }
 
 func (t *Tracker) terminate(ctx context.Context, group string, victims []cloud.Victim) error {
-	note := func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		for _, victim := range victims {
-			t.ended[victim.ID] = t.clock.Now()
+	t.mu.Lock()
+	for _, victim := range victims {
+		t.ended[victim.ID] = t.clock.Now()
+	}
+	t.mu.Unlock()
+	err := t.provider.Terminate(ctx, group, victims)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, victim := range victims {
+		if err != nil {
+			t.doubted[victim.ID] = t.clock.Now()
+		} else {
+			// The target has fallen, even if the cloud lists the instance while it stops.
+			delete(t.doubted, victim.ID)
 		}
 	}
-	// The doubt about a call that timed out runs from its end.
-	note()
-	defer note()
-	return t.provider.Terminate(ctx, group, victims)
+	return err
 }

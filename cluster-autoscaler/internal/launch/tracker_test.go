@@ -162,6 +162,30 @@ func TestCallsInDoubt(t *testing.T) {
 		r.after(20 * time.Second)
 		assert.Equal(t, []string{"terminate " + failed}, r.calls)
 	})
+	run(t, "a clean-up allows for its own termination", launch.Settings{}, func(t *testing.T, r *rig) {
+		r.AddNode(r.pool)
+		r.pool.Target++
+		r.pool.Min, r.pool.Failure, r.endErr = 2, stockOut, errLost
+		failed := r.add(stockOut)
+		for range 5 {
+			r.after(2 * time.Second)
+		}
+		assert.Empty(t, r.calls, "a withdrawal would take the room that the termination needs")
+		r.endErr = nil
+		r.after(time.Minute)
+		r.after(time.Minute)
+		assert.Equal(t, []string{"terminate " + failed}, r.calls)
+	})
+	run(t, "a victim in doubt keeps its room from a new one", launch.Settings{}, func(t *testing.T, r *rig) {
+		r.add(nil)
+		failed := r.add(stockOut)
+		r.pool.Min, r.endErr = 1, errLost
+		r.after(0)
+		r.pool.Instances[0].Failure, r.endErr = stockOut, nil
+		r.after(2 * time.Second)
+		r.after(2 * time.Second)
+		assert.Equal(t, []string{"terminate " + failed}, r.calls)
+	})
 }
 
 func TestBackoff(t *testing.T) {
