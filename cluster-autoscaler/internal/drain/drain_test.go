@@ -2,6 +2,7 @@ package drain_test
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
@@ -280,6 +281,32 @@ func TestFailingTerminations(t *testing.T) {
 		require.ErrorIs(t, r.outcomes["pool-1"], launch.ErrAtMinimum)
 		r.handedBack("pool-1", false)
 	})
+	run(t, "an instance that is listed while it stops counts once", func(t *testing.T, r *rig) {
+		r.pool.Min = 1
+		r.fault = func(victims []cloud.Victim) error {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.pool.Target -= len(victims)
+			return nil
+		}
+		r.remove(func() { r.start(1) })
+		require.NoError(t, r.outcomes["pool-1"])
+		assert.Equal(t, 1, r.pool.Target)
+	})
+	run(t, "a refusal after a failed call is the outcome", func(t *testing.T, r *rig) {
+		r.settings.BatchWindow = 10 * time.Second
+		r.fault = func(victims []cloud.Victim) error {
+			if len(victims) == 1 {
+				r.end(victims...)
+				return nil
+			}
+			r.change(func(n *v1.Node) { n.Annotations[prefix+"scale-down-disabled"] = "true" })
+			return errCloud
+		}
+		r.remove(func() { r.start(1) })
+		require.NoError(t, r.outcomes["pool-1"])
+		assert.ErrorContains(t, r.outcomes["pool-0"], "disabled")
+	})
 	run(t, "a zero-or-max group goes whole or not at all", func(t *testing.T, r *rig) {
 		r.pool.Options = &cloud.Options{ZeroOrMax: true}
 		r.node.Annotations = map[string]string{hold: ""}
@@ -314,6 +341,18 @@ func TestMinimaHoldToTheEnd(t *testing.T) {
 			r.drainer.Recover(r.ctx, r.fleet(), r.drainer.InFlight(), true)
 			r.drainer.Wait()
 			r.handedBack("pool-0", false)
+		})
+	}
+	for least, ended := range map[int]int{2: 2, 3: 0} {
+		run(t, fmt.Sprint("removals from two members, and a minimum of ", least), func(t *testing.T, r *rig) {
+			r.AddNode(r.AddGroup("other", Machine(Resources("4", "16Gi"))))
+			declare(r, least)
+			r.boot()
+			r.start(0)
+			r.start(1)
+			r.drainer.Recover(r.ctx, r.fleet(), r.drainer.InFlight(), true)
+			r.drainer.Wait()
+			assert.Len(t, r.ended, ended)
 		})
 	}
 	// The three nodes have 12 cores and 48Gi. One is being removed when another is lost.

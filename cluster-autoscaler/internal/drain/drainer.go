@@ -166,7 +166,7 @@ func (d *Drainer) Start(ctx context.Context, batch []*scaledown.Removal) {
 // set. Every other is handed back. Running removals learn the fleet's minima.
 func (d *Drainer) Recover(ctx context.Context, fleet *nodegroup.Fleet, flight scaledown.InFlight, finish bool) {
 	minima := scaledown.NewMinima(fleet, d.settings.Limits, flight)
-	d.noteMinima(fleet, minima.Undercut)
+	d.noteMinima(fleet, flight, minima.Undercut)
 	for _, node := range fleet.Nodes {
 		// Our cordon outlasts a taint that someone has lifted.
 		_, marked := node.Annotations[drainAnnotation]

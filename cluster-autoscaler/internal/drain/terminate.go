@@ -11,6 +11,7 @@ import (
 	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/launch"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
+	"ladder.local/cluster-autoscaler/internal/scaledown"
 )
 
 // terminateTime is how long a failing termination is tried again. It is also long
@@ -90,12 +91,15 @@ func (d *Drainer) retire(ctx context.Context, jobs []*job) error {
 		var victims []cloud.Victim
 		for _, j := range jobs {
 			if j.inDoubt() || !j.ended && j.refused == nil {
-				j.refused, victims = nil, append(victims, cloud.Victim{ID: j.Node.Instance.ID, Node: j.Node.Node.Node})
+				victims = append(victims, cloud.Victim{ID: j.Node.Instance.ID, Node: j.Node.Node.Node})
+				if !watching {
+					j.refused = nil
+				}
 			}
 		}
 		ending, err := d.tracker.Retire(ctx, member.ID, d.leastOf(member), victims, lastCheck)
 		if sending {
-			sending, lastCall, lastErr = false, d.clock.Now(), err
+			sending, lastCall, lastErr = false, d.clock.Now(), cmp.Or(err, lastErr)
 		}
 		for id := range ending {
 			byID[id].ended = true
@@ -141,13 +145,17 @@ func (d *Drainer) undercutBy(j *job) error {
 	return d.undercut[j.Node.Name]
 }
 
-func (d *Drainer) noteMinima(fleet *nodegroup.Fleet, undercut map[string]error) {
+func (d *Drainer) noteMinima(fleet *nodegroup.Fleet, flight scaledown.InFlight, undercut map[string]error) {
+	left := make(map[*nodegroup.Member]int, len(fleet.Members))
+	for _, member := range fleet.Members {
+		left[member] = targetAfter(member, flight)
+	}
 	least := make(map[string]int, len(fleet.Members))
 	for _, member := range fleet.Members {
 		share := member.Group.Min
 		for _, other := range member.Group.Members {
 			if other != member {
-				share -= other.Read.Target
+				share -= left[other]
 			}
 		}
 		least[member.ID] = max(member.Min, share)
@@ -155,4 +163,16 @@ func (d *Drainer) noteMinima(fleet *nodegroup.Fleet, undercut map[string]error) 
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.least, d.undercut = least, undercut
+}
+
+// targetAfter is a cloud group's target once the removals in flight are done.
+func targetAfter(member *nodegroup.Member, flight scaledown.InFlight) int {
+	// An instance that is listed above the target has been taken off it already.
+	size := max(member.Read.Target, member.Read.Listed())
+	for _, node := range member.Nodes {
+		if flight.Nodes.Has(node.Name) && node.Instance != nil && node.Instance.State != cloud.Deleting {
+			size--
+		}
+	}
+	return min(size, member.Read.Target)
 }
