@@ -30,10 +30,13 @@ func (p *Provider) prepare(ctx context.Context, id string) (*group, error) {
 		if !claimed {
 			return nil, cloud.TryAgain(errors.New("the groups that exist or may yet appear use up --max-autoprovisioned-node-group-count"))
 		}
-		if err = p.create(ctx, b, owner); err == nil {
-			g, err = p.fresh(ctx, id)
-		} else if first && !errors.Is(err, errUncertain) {
+		if err = p.create(ctx, b, owner); err == nil || errors.Is(err, errUncertain) {
+			p.renew(r)
+		} else if first {
 			p.release(r)
+		}
+		if err == nil {
+			g, err = p.fresh(ctx, id)
 		}
 	}
 	if err == nil && b != nil && !owner.owns(g.record) {
@@ -63,6 +66,13 @@ func (p *Provider) claim(r ref) (claimed, first bool) {
 	}
 	first, p.unseen[r] = p.unseen[r].IsZero(), p.clock.Now()
 	return true, first
+}
+
+// renew dates a claim from the end of the creation, which can take as long as a claim lasts.
+func (p *Provider) renew(r ref) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.unseen[r] = p.clock.Now()
 }
 
 func (p *Provider) release(r ref) {

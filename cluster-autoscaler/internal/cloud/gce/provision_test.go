@@ -197,14 +197,19 @@ func TestACreationInDoubtCountsAgainstTheLimit(t *testing.T) {
 			if call.Action == "instanceGroupManagers.insert" {
 				return nil, errReset
 			}
+			if call.Action == "instanceTemplates.insert" {
+				time.Sleep(8 * time.Second)
+			}
 			return serve(), nil
 		})
 		require.Error(r, launch(0))
 		r.meddle(nil)
-		r.look(p)
+		// The doubt runs from the end of the creation, however slow that was.
+		time.Sleep(2*operationTimeout - time.Second)
+		r.look(p, selecting(smallC3), other)
 		require.ErrorContains(r, launch(1), "--max-autoprovisioned-node-group-count")
-		time.Sleep(3 * operationTimeout)
-		r.look(p)
+		time.Sleep(2 * time.Second)
+		r.look(p, selecting(smallC3), other)
 		require.NoError(r, launch(1))
 	})
 }
