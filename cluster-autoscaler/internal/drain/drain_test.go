@@ -12,6 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	clienttesting "k8s.io/client-go/testing"
 
 	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/cluster"
@@ -414,6 +417,25 @@ func TestCordons(t *testing.T) {
 		r.settings.Cordon = false
 		r.remove()
 		assert.False(t, r.live("pool-0").Spec.Unschedulable)
+	})
+}
+
+func TestANodeThatIsHandedBackIsNotEnding(t *testing.T) {
+	run(t, "beside a removal", func(t *testing.T, r *rig) {
+		leftOver(r.node, "")
+		r.boot()
+		release := make(chan struct{})
+		r.client.PrependReactor("update", "nodes", func(clienttesting.Action) (bool, runtime.Object, error) {
+			<-release
+			return false, nil, nil
+		})
+		r.drainer.Recover(r.ctx, r.fleet(), r.drainer.InFlight(), true)
+		r.start(1)
+		flight := r.drainer.InFlight()
+		close(release)
+		r.drainer.Wait()
+		assert.Equal(t, sets.New("pool-0", "pool-1"), flight.Nodes)
+		assert.Equal(t, sets.New("pool-1"), flight.Ending)
 	})
 }
 

@@ -85,8 +85,8 @@ type Drainer struct {
 	wake chan struct{}
 
 	mu sync.Mutex
-	// running has the nodes being worked on, and whether each has pods to evict.
-	running         map[string]bool
+	// running has the nodes being worked on.
+	running         map[string]*job
 	removed         map[string]time.Time
 	refilled        map[string]time.Time
 	deleted, failed map[string]time.Time
@@ -104,7 +104,7 @@ type Drainer struct {
 func New(client kubernetes.Interface, watcher *cluster.Watcher, tracker *launch.Tracker, observer Observer, clk clock.Clock, settings Settings) *Drainer {
 	return &Drainer{
 		client: client, watcher: watcher, tracker: tracker, observer: observer, clock: clk, settings: settings,
-		wake: make(chan struct{}, 1), running: map[string]bool{}, removed: map[string]time.Time{}, refilled: map[string]time.Time{},
+		wake: make(chan struct{}, 1), running: map[string]*job{}, removed: map[string]time.Time{}, refilled: map[string]time.Time{},
 		deleted: map[string]time.Time{}, failed: map[string]time.Time{}, windows: map[string]*window{}, lags: map[time.Time]time.Duration{},
 	}
 }
@@ -123,10 +123,13 @@ func (d *Drainer) InFlight() scaledown.InFlight {
 	maps.DeleteFunc(d.removed, func(name string, at time.Time) bool {
 		return d.clock.Since(at) > removedMemory || d.watcher.Node(name) == nil
 	})
-	flight := scaledown.InFlight{Nodes: sets.KeySet(d.running).Union(sets.KeySet(d.removed)), Removals: len(d.running)}
-	for _, hasPods := range d.running {
-		if hasPods {
+	flight := scaledown.InFlight{Nodes: sets.KeySet(d.running).Union(sets.KeySet(d.removed)), Ending: sets.New[string](), Removals: len(d.running)}
+	for name, j := range d.running {
+		if !j.Empty() {
 			flight.Drains++
+		}
+		if !j.lifting {
+			flight.Ending.Insert(name)
 		}
 	}
 	return flight
@@ -175,8 +178,8 @@ func (d *Drainer) Recover(ctx context.Context, fleet *nodegroup.Fleet, flight sc
 			!tainted && !marked || flight.Nodes.Has(node.Name) {
 			continue
 		}
-		j := &job{Removal: &scaledown.Removal{Node: node}, tainted: true}
 		resume := finish && tainted && !node.Returned() && readDrainMark(node.Node.Node).Version == 1 && !node.Offering.Member.Options.ZeroOrMax
+		j := &job{Removal: &scaledown.Removal{Node: node}, tainted: true, lifting: !resume}
 		if resume {
 			j.floor = minima.Spare(node)
 		}
@@ -210,7 +213,7 @@ func (d *Drainer) begin(ctx context.Context, jobs []*job, work func()) {
 		return
 	}
 	for _, j := range jobs {
-		d.running[j.Node.Name] = !j.Empty()
+		d.running[j.Node.Name] = j
 	}
 	d.work.Go(func() {
 		work()

@@ -34,6 +34,8 @@ type job struct {
 	// sent is set once the cloud may have been asked to terminate it, and ended
 	// once that is known to have worked.
 	sent, ended bool
+	// lifting is set if a recovered node is only to be handed back.
+	lifting bool
 	// floor is the minimum that a recovered removal would now cross.
 	floor error
 	// refused is why the last check stopped the termination.

@@ -211,7 +211,9 @@ func (l *Loop) scaleUp(ctx context.Context, d *Decision) (err error) {
 	if pricer, ok := l.Provider.(cloud.PodPricer); ok && l.ScaleUp.Chain.Has(expander.Price) {
 		d.facts.PodPrices = l.podPrices.update(ctx, pricer, d.Drained.Pending)
 	}
-	d.Up, err = l.ScaleUp.Plan(ctx, scaleup.Input{Snapshot: d.Drained, Fleet: d.Fleet, Facts: d.facts, Refusals: d.refusals, Now: d.Now, Seed: rand.Uint64()})
+	d.Up, err = l.ScaleUp.Plan(ctx, scaleup.Input{
+		Snapshot: d.Drained, Fleet: d.Fleet, Facts: d.facts, Ending: d.flight.Ending, Refusals: d.refusals, Now: d.Now, Seed: rand.Uint64(),
+	})
 	if err != nil {
 		return err
 	}

@@ -55,6 +55,8 @@ type History struct {
 type InFlight struct {
 	// Nodes are going, or gone and still listed.
 	Nodes sets.Set[string]
+	// Ending has those that are being worked on, other than to hand them back.
+	Ending sets.Set[string]
 	// Removals counts those still running, and Drains those of them with pods.
 	Removals, Drains int
 }

@@ -28,14 +28,16 @@ type offer struct {
 	settled, upcoming int
 }
 
-func newOffer(sim *fit.Simulation, offering *nodegroup.Offering, index int, now time.Time) *offer {
-	o := &offer{Offering: offering, index: index, prefix: "new:" + offering.ID + ":", settled: offering.Size(), closed: ClosedBy(offering, now)}
+func newOffer(sim *fit.Simulation, offering *nodegroup.Offering, index int, in Input) *offer {
+	o := &offer{Offering: offering, index: index, prefix: "new:" + offering.ID + ":", settled: offering.Size(), closed: ClosedBy(offering, in.Now)}
 	if offering.Template == nil {
 		return o
 	}
 	o.template, o.upcoming = sim.NewTemplate(offering.Template), offering.Upcoming
 	for _, node := range offering.Nodes {
-		if node.Phase == nodegroup.Starting && (node.Returned() || !node.Spec.Unschedulable && !cluster.HasTaint(node.Node.Node, cluster.DeletionTaint)) {
+		open := node.Returned() || !node.Spec.Unschedulable && !cluster.HasTaint(node.Node.Node, cluster.DeletionTaint)
+		// While its termination is in doubt, an instance can seem to leave and return.
+		if node.Phase == nodegroup.Starting && open && !in.Ending.Has(node.Name) {
 			sim.Remove(sim.Node(node.Name))
 			o.starting = append(o.starting, standIn(sim, node))
 		}

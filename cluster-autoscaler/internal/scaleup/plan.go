@@ -9,6 +9,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"ladder.local/cluster-autoscaler/internal/balance"
 	"ladder.local/cluster-autoscaler/internal/cluster"
@@ -44,6 +45,8 @@ type Input struct {
 	Snapshot *cluster.Snapshot
 	Fleet    *nodegroup.Fleet
 	expander.Facts
+	// Ending has the nodes that are being removed.
+	Ending sets.Set[string]
 	// Refusals are the provider's words to pods that ask for a group that it cannot create.
 	Refusals map[types.UID]string
 	Now      time.Time

@@ -191,3 +191,16 @@ func TestPodsOfAnOpenBatchWait(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, counts{"pool": 1}, launched(plan))
 }
+
+func TestAStartingNodeThatIsBeingRemovedServesNoPod(t *testing.T) {
+	w := &World{}
+	node := w.AddNode(w.AddGroup("pool", Machine(Resources("4", "16Gi"))))
+	node.CreationTimestamp, node.Status.Conditions = metav1.NewTime(Now), nil
+	w.AddPods("web", 1, Resources("4", "1Gi"))
+	snapshot, fleet := w.Observe()
+	ending := sets.New(node.Name)
+	planner := &scaleup.Planner{Filters: newFilters(t), Chain: newChain(t, "least-waste"), Settings: scaleup.Settings{Limits: NoLimits()}}
+	plan, err := planner.Plan(t.Context(), scaleup.Input{Snapshot: snapshot.Draining(ending, Now), Fleet: fleet, Ending: ending, Now: Now})
+	require.NoError(t, err)
+	assert.Equal(t, counts{"pool": 1}, launched(plan))
+}

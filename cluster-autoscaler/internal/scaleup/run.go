@@ -90,7 +90,7 @@ func (p *Planner) newRun(ctx context.Context, in Input, pods []*v1.Pod) (*run, e
 	}
 	repelling := false
 	for i, offering := range in.Fleet.Offerings {
-		r.offerOf[offering] = newOffer(sim, offering, i, in.Now)
+		r.offerOf[offering] = newOffer(sim, offering, i, in)
 		r.offers = append(r.offers, r.offerOf[offering])
 		if template := r.offers[i].template; template != nil {
 			repelling = repelling || slices.ContainsFunc(template.Pods(), (*fit.Pod).Repels)
