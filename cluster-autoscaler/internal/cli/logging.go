@@ -114,7 +114,10 @@ func (s *logSettings) apply(gates featuregate.FeatureGate) error {
 	}
 	if s.plain() {
 		// The text logger that was just installed knows no files or thresholds.
+		// klog's flushing reads the logger, so it has to pause for the change.
+		klog.StopFlushDaemon()
 		klog.ClearLogger()
+		klog.StartFlushDaemon(s.config.FlushFrequency.Duration.Duration)
 		slog.SetDefault(slog.New(logr.ToSlogHandler(klog.Background())))
 	}
 	return nil

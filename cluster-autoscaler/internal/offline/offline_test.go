@@ -29,7 +29,8 @@ func run(t *testing.T, manifests string, flags ...string) (string, error) {
 	path := filepath.Join(t.TempDir(), "groups.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(groups), 0o600))
 	command, out := cli.NewCommand(), &bytes.Buffer{}
-	command.SetArgs(append([]string{"plan", "-f", path, "-"}, flags...))
+	// Frequent flushes let the race detector see a logger that is changed under them.
+	command.SetArgs(append([]string{"plan", "--log-flush-frequency=1ms", "-f", path, "-"}, flags...))
 	command.SetIn(strings.NewReader(manifests))
 	command.SetOut(out)
 	err := command.ExecuteContext(t.Context())
