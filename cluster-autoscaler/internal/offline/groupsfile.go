@@ -69,9 +69,6 @@ func (g *cloudGroup) validate(path string, found *userfile.Mistakes) {
 	if g.Min < 0 || g.Size < 0 || g.Max < max(1, g.Min) {
 		found.Add(path+".max", "must be at least 1 and at least min, and no size may be negative")
 	}
-	if g.Price < 0 {
-		found.Add(path+".price", "must not be negative; give the price of one node for an hour, or leave it out")
-	}
 	for _, name := range []v1.ResourceName{v1.ResourceCPU, v1.ResourceMemory} {
 		if g.Capacity[name] == (resource.Quantity{}) && g.typical() == nil {
 			found.Add(path+".capacity."+string(name), "missing; say how much a node has, or give a machineType whose size is known, such as m6i.large or n2-standard-4")
@@ -129,8 +126,12 @@ func (in *Input) takeGroups(object *yaml.Node) error {
 		return err
 	}
 	var file groupsFile
-	if err := userfile.DecodeConfig(object, &file); err != nil {
+	repeated, err := userfile.DecodeConfig(object, &file)
+	if err != nil {
 		return err
+	}
+	for _, field := range repeated {
+		in.note("The groups file has %s twice, and the last is used.", field.Path)
 	}
 	if file.GPULabel != "" && in.gpuLabel != "" && file.GPULabel != in.gpuLabel {
 		return fmt.Errorf("gpuLabel is %q, and was %q earlier; keep one", file.GPULabel, in.gpuLabel)
@@ -142,6 +143,9 @@ func (in *Input) takeGroups(object *yaml.Node) error {
 		}
 		in.groups = append(in.groups, group)
 		in.noteArmTaint(&group)
+		if group.Price < 0 {
+			in.note("Group %s has a negative price, and so counts as having none. Give the price of one node for an hour.", group.Name)
+		}
 	}
 	return nil
 }

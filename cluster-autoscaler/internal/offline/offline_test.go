@@ -205,6 +205,18 @@ func TestOfARepeatedKeyTheLastHolds(t *testing.T) {
 	assert.Equal(t, []string{"A Deployment has spec.replicas twice, and the last is used."}, p.Notes)
 }
 
+func TestAnOddGroupsFileOpensWithANote(t *testing.T) {
+	for fields, note := range map[string]string{
+		"max: 1, price: -1, capacity: {cpu: 4, memory: 16Gi}": "Group g has a negative price, and so counts as having none. Give the price of one node for an hour.",
+		"max: 0, max: 1, capacity: {cpu: 4, memory: 16Gi}":    "The groups file has cloudGroups[0].max twice, and the last is used.",
+		"max: 1, capacity: {CPU: 4, cpu: 4, memory: 16Gi}":    "The groups file has cloudGroups[0].capacity.cpu twice, and the last is used.",
+	} {
+		p := plan(t, "{version: v1, cloudGroups: [{name: g, labels: {odd: yes}, "+fields+"}]}\n---\n"+pod("p", "nodeSelector: {odd: 'yes'}"))
+		assert.Equal(t, map[string]int{"g": 1}, launches(p), fields)
+		assert.Contains(t, p.Notes, note)
+	}
+}
+
 func TestLabelsStayAsWritten(t *testing.T) {
 	const labelled = "{version: v1, cloudGroups: [{name: g, max: 1, labels: {v: 1.10, new: no}, capacity: {cpu: 4, memory: 16Gi}}]}\n---\n"
 	assert.Equal(t, map[string]int{"g": 1}, launches(plan(t, labelled+pod("p", "nodeSelector: {v: '1.10', new: 'no'}"))))
@@ -218,20 +230,18 @@ func TestAResourceInUpperCaseIsRequestedAllTheSame(t *testing.T) {
 
 func TestBadInput(t *testing.T) {
 	for text, want := range map[string]string{
-		deployment("three"):                                  "Deployment web: spec.replicas: \"three\" is not a whole number",
-		deployment("2000000"):                                "more than the limit of 500000 new pods",
-		"NAME READY\nweb 1/1\n":                              "this is no Kubernetes object",
-		"version: v1\nnodeGroups: []":                        "goes to --node-groups-config",
-		`{"kind":"List","items":[{"kind":`:                   "ends in the middle of an object",
-		"kind: Pod\nspec:\n\tnodeName: a":                    "indent with spaces",
-		"k\x00i\x00n\x00d\x00":                               "save it as UTF-8",
-		`{"version":"v1","cloudGroups":[{"max":1,"max":2}]}`: "cloudGroups[0].max: given twice",
-		`{"kind":"List","items":{}}`:                         "items: expected a list",
-		groups:                                               `cloud group "small" is described twice`,
-		strings.Repeat("#", 65<<20):                          "larger than the limit of 64 MiB",
-		"{version: v1, cloudGroups: [{}]}":                   "cloudGroups[0].name",
-		"{version: v1, cloudGroups: [{price: -1}]}":          "cloudGroups[0].price: must not be negative",
-		"{kind: Pod, spec: {nodeName: a}}":                   "has no metadata.name",
+		deployment("three"):                "Deployment web: spec.replicas: \"three\" is not a whole number",
+		deployment("2000000"):              "more than the limit of 500000 new pods",
+		"NAME READY\nweb 1/1\n":            "this is no Kubernetes object",
+		"version: v1\nnodeGroups: []":      "goes to --node-groups-config",
+		`{"kind":"List","items":[{"kind":`: "ends in the middle of an object",
+		"kind: Pod\nspec:\n\tnodeName: a":  "indent with spaces",
+		"k\x00i\x00n\x00d\x00":             "save it as UTF-8",
+		`{"kind":"List","items":{}}`:       "items: expected a list",
+		groups:                             `cloud group "small" is described twice`,
+		strings.Repeat("#", 65<<20):        "larger than the limit of 64 MiB",
+		"{version: v1, cloudGroups: [{}]}": "cloudGroups[0].name",
+		"{kind: Pod, spec: {nodeName: a}}": "has no metadata.name",
 	} {
 		_, err := run(t, text)
 		require.ErrorContains(t, err, want)

@@ -14,7 +14,7 @@ import (
 // along with those of decoding.
 type Validator interface{ Validate(found *Mistakes) }
 
-// Decode reads a configuration of one YAML document, as DecodeConfig does.
+// Decode reads a configuration of one YAML document. A repeated field is a mistake.
 func Decode[T any](text []byte, into *T) error {
 	documents, err := Parse(text, &untrusted.Allowance{Size: int64(len(text))})
 	switch {
@@ -25,21 +25,28 @@ func Decode[T any](text []byte, into *T) error {
 	case len(documents) > 1:
 		return fmt.Errorf("line %d starts a second YAML document; merge it into the first", documents[1].Line)
 	default:
-		return DecodeConfig(documents[0], into)
+		var found Mistakes
+		fillConfig(documents[0], into, &found, &found)
+		return found.Err()
 	}
 }
 
-// DecodeConfig fills the fields that have yaml tags. Names match in any letter
-// case, values may be quoted or padded, and a lone value stands for a list of one.
-// Unknown and repeated fields are mistakes.
-func DecodeConfig[T any](document *yaml.Node, into *T) error {
+// DecodeConfig is Decode for a parsed document, except that a repeated field is no error.
+// The last one holds, and the caller tells the user of it.
+func DecodeConfig[T any](document *yaml.Node, into *T) (repeated Mistakes, err error) {
 	var found Mistakes
-	f := filler{tag: "yaml", trims: true, wrong: &found, unknown: &found, repeated: &found}
+	fillConfig(document, into, &found, &repeated)
+	return repeated, found.Err()
+}
+
+// fillConfig fills the fields that have yaml tags. Names match in any letter case, values may
+// be quoted or padded, and a lone value stands for a list of one. Unknown fields are mistakes.
+func fillConfig[T any](document *yaml.Node, into *T, found, repeated *Mistakes) {
+	f := filler{tag: "yaml", trims: true, wrong: found, unknown: found, repeated: repeated}
 	f.fill(value{node: document}, into)
 	if validator, ok := any(into).(Validator); ok {
-		validator.Validate(&found)
+		validator.Validate(found)
 	}
-	return found.Err()
 }
 
 // Findings is what could not be read from an object. Wrong and Unknown fields are
