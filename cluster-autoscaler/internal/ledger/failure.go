@@ -85,6 +85,7 @@ func (l *Ledger) fail(fleet *nodegroup.Fleet, cloudGroup *nodegroup.CloudGroup, 
 			pause = min(pause, inheritedPause)
 		}
 		l.backOff(fleet, offering, first.cause, pause, now)
+		l.suspectLaterLaunches(offering, first.began, now)
 		l.tell(Event{Kind: CapacityFailed, Offering: offering, Nodes: before - len(units), Err: first.cause})
 		if first.cause.Code == cloud.CodeTimeout && first.instance != nil {
 			l.suspectBase(offering, first.began, now)
@@ -116,6 +117,21 @@ func (l *Ledger) GiveUp(offering *nodegroup.Offering, n int, now time.Time) {
 	}
 	// Silence says nothing of other offerings, so they need not be looked at.
 	l.fail(&nodegroup.Fleet{Offerings: []*nodegroup.Offering{offering}}, cloudGroup, silent, now)
+}
+
+// suspectLaterLaunches is for a retry that took longer to fail than the backoff lasts. Such retries overlap,
+// so pods that wait for whichever is on its way would never move on to another offering.
+func (l *Ledger) suspectLaterLaunches(offering *nodegroup.Offering, began, now time.Time) {
+	b := l.backoffs[offering.ID]
+	if b == nil || !b.Repeated || now.Sub(began) < b.pause {
+		return
+	}
+	cloudGroup := offering.CloudGroup
+	for _, u := range l.groups[cloudGroup.ID].units {
+		if cloudGroup.Offering(u.offering) == offering && u.began.After(began) {
+			u.suspect = true
+		}
+	}
 }
 
 // followStarts blames an offering for nodes that registered and never became usable.

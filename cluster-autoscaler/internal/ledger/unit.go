@@ -27,7 +27,9 @@ type unit struct {
 	aboveTarget bool
 	// ours is set if an autoscaler asked for it, and retry if its offering had failed before.
 	ours, retry bool
-	command     string
+	// suspect is what Unit.Suspect says.
+	suspect bool
+	command string
 	// cause says why it has Failed.
 	cause *cloud.Failure
 	// awaited is what the last fleet was told.
@@ -217,6 +219,7 @@ func (u *unit) succeed(earlier *unit) {
 	u.began = earlier.began
 	u.ours = earlier.ours
 	u.retry = earlier.retry
+	u.suspect = earlier.suspect
 	u.command = earlier.command
 }
 
@@ -242,7 +245,8 @@ func (l *Ledger) publish(cloudGroup *nodegroup.CloudGroup, g *group, now time.Ti
 		}
 		if u.state != nodegroup.Registered {
 			offering.Units = append(offering.Units, nodegroup.Unit{
-				State: u.state, HasInstance: u.instance != nil, Awaited: u.awaited, Silent: l.silent(u, cloudGroup, now), Command: u.command,
+				State: u.state, HasInstance: u.instance != nil, Awaited: u.awaited, Silent: l.silent(u, cloudGroup, now),
+				Suspect: u.suspect && u.coming(), Command: u.command,
 			})
 		}
 		if u.instance == nil {

@@ -43,6 +43,8 @@ type Unit struct {
 	Awaited bool
 	// Silent is set once the unit has been Unfilled for the fallback timeout.
 	Silent bool
+	// Suspect is set once an earlier retry of its offering has failed while the unit was on its way.
+	Suspect bool
 	// Command is the ID of the command that asked for the unit, if one did.
 	Command string
 }

@@ -68,8 +68,10 @@ func newOffer(sim *fit.Simulation, offering *nodegroup.Offering, index int, in I
 	if in.sizing != nil {
 		return o
 	}
-	// What a replacement has asked for is no room for pending pods.
-	free := func(u nodegroup.Unit) bool { return u.Awaited && u.Command == "" }
+	// What a replacement has asked for is no room for pending pods. A suspect unit is none during
+	// the backoff, so that its pods go elsewhere if they can, and ask for no second retry if they cannot.
+	paused := offering.Backoff.Active(in.Now)
+	free := func(u nodegroup.Unit) bool { return u.Awaited && u.Command == "" && (!u.Suspect || !paused) }
 	o.upcoming = offering.CountUnits(free)
 	o.silent = offering.CountUnits(func(u nodegroup.Unit) bool { return free(u) && u.Silent })
 	o.withdrawing = offering.CountUnits(func(u nodegroup.Unit) bool { return free(u) && u.State == nodegroup.Failed })
