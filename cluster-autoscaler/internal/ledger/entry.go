@@ -73,6 +73,8 @@ type group struct {
 	read bool
 	// level is the group's size without its Ordered units. A size above it confirms them.
 	level int
+	// unsureEnds counts the instances that went while their termination was in doubt. The level has not followed them yet.
+	unsureEnds int
 	// lastOffering is taken to be that of capacity which no order accounts for.
 	lastOffering string
 	// forming is set for a zero-or-max group that we have launched from empty, until it is whole or
@@ -204,13 +206,29 @@ func (g *group) followEndings(cloudGroup *nodegroup.CloudGroup, readAt time.Time
 			continue
 		}
 		g.forgetInstance(id)
-		if e.state != sent {
-			delete(g.endings, id)
+		switch e.state {
+		case sent:
+			continue
+		case unknown:
+			g.unsureEnds++
+		default:
 			g.level--
 		}
+		delete(g.endings, id)
 	}
 }
 
+// followUnsureEnds lowers the level for them once no launch can still land. Such an instance may just have been
+// lost, which leaves the target as it was. A lower level would then confirm a launch that is yet to come on top.
+func (g *group) followUnsureEnds(readAt time.Time) {
+	mayLand := func(e *entry) bool {
+		return e.Kind == Launch && (e.state == sent || e.state == unknown && readAt.Before(e.until))
+	}
+	if !slices.ContainsFunc(g.entries, mayLand) {
+		g.level -= g.unsureEnds
+		g.unsureEnds = 0
+	}
+}
 // least is the group's target once every call that may take effect has.
 func (g *group) least(cloudGroup *nodegroup.CloudGroup, readAt time.Time) int {
 	read := cloudGroup.Read

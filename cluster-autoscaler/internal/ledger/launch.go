@@ -151,6 +151,7 @@ func (g *group) cancel(e *entry, keep int) {
 // confirm matches orders to a rising target, oldest first. Most clouds give a launch no ID.
 func (l *Ledger) confirm(fleet *nodegroup.Fleet, cloudGroup *nodegroup.CloudGroup, g *group, now time.Time) {
 	g.followEndings(cloudGroup, l.readAt)
+	g.followUnsureEnds(l.readAt)
 	size := max(cloudGroup.Read.Target, cloudGroup.Read.Listed())
 	awaitsRise := false
 	for _, e := range slices.Clone(g.entries) {
@@ -199,6 +200,7 @@ func (l *Ledger) confirm(fleet *nodegroup.Fleet, cloudGroup *nodegroup.CloudGrou
 	}
 	if !awaitsRise {
 		g.level = size
+		g.unsureEnds = 0
 	}
 }
 
