@@ -497,6 +497,19 @@ func TestANodeThatOnlyWaitsSpendsNothing(t *testing.T) {
 	}
 }
 
+func TestRetriesOfRemovalsDoNotOverlap(t *testing.T) {
+	run(t, "and other nodes go meanwhile", func(t *testing.T, r *rig) {
+		for range 3 {
+			r.node(r.pool)
+		}
+		r.in.Standing.Setbacks = map[string]ledger.Setback{"pool-0": {At: Now}, "pool-1": {At: Now}}
+		r.draining = []string{"pool-0"}
+		assert.Equal(t, []string{"pool-2"}, r.settle())
+		r.draining = []string{"pool-2"}
+		assert.Contains(t, r.after(time.Second), "pool-1")
+	})
+}
+
 func TestTheLongestWaitingGoesFirst(t *testing.T) {
 	run(t, "though it is the fuller", func(t *testing.T, r *rig) {
 		r.node(r.pool, "100m")

@@ -46,6 +46,8 @@ type run struct {
 	// ending has the nodes whose removal runs or begins now, and budgetSizes the nodes under each budget.
 	ending      []*nodegroup.Node
 	budgetSizes map[*nodegroup.Budget]int
+	// retrying is set if one of those was running before this plan, and had failed before.
+	retrying bool
 	// inDoubt has the nodes whose removal may go on once their group can be read.
 	inDoubt []*nodegroup.Node
 	// doomed has the nodes that are about to end, and that no removal is at work on.
@@ -95,6 +97,7 @@ func (p *Planner) newRun(ctx context.Context, in Input) (*run, error) {
 		}
 		if node.Ending() && node.Offering != nil {
 			r.ending = append(r.ending, node)
+			r.retrying = r.retrying || r.hasFailed(node)
 		}
 		if r.mayBeResumed(node) {
 			r.inDoubt = append(r.inDoubt, node)
@@ -342,6 +345,9 @@ func (r *run) turn(why *reason, node *nodegroup.Node, hasPods bool) string {
 		return allowed.why
 	case !why.urgent && hasPods && r.consolidating && motive != nodegroup.ForConsolidation:
 		return "a consolidation has to finish first"
+	// Retries that overlap, and keep failing, would never leave the budgets any room for other nodes.
+	case !why.urgent && r.retrying && r.hasFailed(node):
+		return "its last removal has failed, and another such node is being tried again first"
 	case r.in.Standing.Removals >= r.Parallelism || hasPods && r.in.Standing.Drains >= r.Drains && (!r.AllAtOnce || r.Drains == 0):
 		return "other removals have to finish first"
 	default:
