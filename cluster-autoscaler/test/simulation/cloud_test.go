@@ -76,6 +76,7 @@ func (r *run) converge(g *group) {
 			r.after(recycleTime, func() { r.lose(g, m) })
 		case g.duds > 0:
 			g.duds--
+			r.hadDud = true
 		default:
 			r.after(5*time.Second+r.upTo(20*time.Second), func() { r.join(g, m) })
 		}

@@ -42,10 +42,12 @@ type process struct {
 	hasRead bool
 	// late has the effects of its calls that are still to land.
 	late []func()
+	// holds has, by node name, the reason to stay that the journal gave last.
+	holds map[string]string
 }
 
 func (r *run) start() {
-	p := &process{run: r, started: r.now}
+	p := &process{run: r, started: r.now, holds: map[string]string{}}
 	r.leader = p
 	r.processes = append(r.processes, p)
 	r.note("a process starts")
@@ -170,6 +172,16 @@ func (p *process) report(event ledger.Event) {
 		subject = event.Command.ID + " " + string(event.Command.Reason)
 	}
 	p.note("%s %s %s %v", event.Kind, subject, event.Message, event.Err)
+}
+
+// noteHolds tells the journal why nodes stay, when that changes.
+func (p *process) noteHolds(down *disrupt.Plan) {
+	for _, kept := range down.Kept {
+		if p.journal != nil && p.holds[kept.Node.Name] != kept.Why {
+			p.holds[kept.Node.Name] = kept.Why
+			p.note("node %s stays: %s", kept.Node.Name, kept.Why)
+		}
+	}
 }
 
 // reporter keeps only what the status ConfigMap hands to the next process.

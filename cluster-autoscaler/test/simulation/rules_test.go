@@ -96,6 +96,7 @@ func (r *run) checkSharedMinima(g *group, victims []cloud.Victim) {
 func (p *process) checkDecision(d *plan.Decision) {
 	if !p.deposed && d.Down != nil {
 		p.auditPlan(d)
+		p.noteHolds(d.Down)
 	}
 	if p.deposed || d.Up == nil || len(d.Up.Launches) == 0 {
 		return

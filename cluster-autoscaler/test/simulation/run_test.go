@@ -25,6 +25,8 @@ const (
 	consolidatedRestTime = restTime + 2*scanInterval
 	// patience is how long after the storm that may take. It outlasts the deadline of a replacement.
 	patience = 40 * time.Minute
+	// stopTime is how long a rollout stays stopped after a new machine has failed to join.
+	stopTime = 6 * time.Hour
 )
 
 // rig has what is too costly to make for each seed. It serves one seed at a time.
@@ -79,6 +81,8 @@ type run struct {
 	// lastUnstuck is the last glance at which no node was shut, or one was being removed.
 	lastUnstuck time.Time
 	moveWasHit  bool
+	// stoppedByDud is set once the replacement of old nodes has stopped, in a world in which a machine never joined.
+	stoppedByDud, hadDud bool
 	// silent has, by name, the nodes whose kubelet does not answer.
 	silent map[string]silence
 
@@ -207,7 +211,11 @@ func (r *run) awaitRest() {
 		if len(r.broken) > 0 || len(unmet) == 0 {
 			return
 		}
-		if r.Since(r.began) > stormTime+patience {
+		limit := stormTime + patience
+		if r.stoppedByDud {
+			limit += stopTime
+		}
+		if r.Since(r.began) > limit {
 			r.broken = unmet
 			return
 		}

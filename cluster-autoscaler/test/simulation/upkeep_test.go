@@ -187,6 +187,7 @@ func (r *run) mendImage(g *group) {
 func (p *process) auditUpkeep(d *plan.Decision) {
 	for _, stop := range d.Down.Stops {
 		p.count(tallied(stop.Reason + " stops"))
+		p.stoppedByDud = p.stoppedByDud || p.hadDud && stop.Reason == "expired"
 	}
 	for _, command := range d.Down.Commands {
 		p.count(tallied(command.Reason))
