@@ -11,7 +11,7 @@ import (
 
 const (
 	// A rollout rests for haltTime after a failure if another new node works, and else for longestHalt.
-	// The cause may have been mended in a way that does not show, or have been a silent shortage.
+	// The cause may have been mended in a way that does not show.
 	haltTime, longestHalt = 30 * time.Minute, 6 * time.Hour
 	// setbacksAHalt is how many times the pause of a node whose drain has failed its siblings wait too.
 	// Their drains would most likely fail alike, and would keep the spare nodes from ever going.
@@ -80,7 +80,7 @@ func (r *run) isOver(h halt) bool {
 }
 
 // badDelivery says how a cautious replacement's new machines have let it down, if so, and stops its rollout.
-// A launch that the cloud has refused says nothing of the image.
+// A launch that the cloud has refused, or left without a machine, says nothing of the image.
 func (r *run) badDelivery(p *replacement) (why string) {
 	// This is the node as it was at the launch. Its group may have got another image since.
 	old := p.Remove[0].Node
@@ -96,11 +96,12 @@ func (r *run) badDelivery(p *replacement) (why string) {
 			heirs[key] = append(heirs[key], d.offerings[0].ID)
 		}
 		backoff := d.offerings[0].Backoff
+		neverJoined := backoff.Cause != nil && backoff.Cause.Code == cloud.CodeTimeout && !backoff.Unfilled
 		switch {
 		case slices.ContainsFunc(d.arrived, isAsOld):
 			why = "its successor is outdated too, as from a warm pool, which needs an instance refresh"
 		// After a restart nothing tells which image a machine was launched with.
-		case d.hasFailed() && !p.Recalled && backoff.Cause != nil && backoff.Cause.Code == cloud.CodeTimeout && !backoff.Since.Before(p.Began):
+		case d.hasFailed() && !p.Recalled && neverJoined && !backoff.Since.Before(p.Began):
 			why = "a new machine of " + d.offerings[0].String() + " " + backoff.Cause.Error()
 		case r.checkUp(d.cloudGroup()).failure != "":
 			why = r.checkUp(d.cloudGroup()).failure

@@ -125,11 +125,25 @@ func (r *run) postponement(why *reason, node *nodegroup.Node) string {
 	if last := r.plan.Memory.refused[node.Name]; r.in.Now.Before(last.until) {
 		return last.describe("its last move was given up")
 	}
+	// One machine may have a protection of its own. Two show that a move would most likely buy and evict for nothing.
+	if r.survivors[node.Offering.CloudGroup] >= 2 {
+		return "the cloud has lately failed to end several machines of its group"
+	}
 	if r.coolingDown(node.Offering.Group()) {
 		return r.longestPauseOf(node.Offering.Group())
 	}
 	_, delay := r.delay(why, node)
 	return delay
+}
+
+func (r *run) countSurvivors() {
+	r.survivors = map[*nodegroup.CloudGroup]int{}
+	for name, setback := range r.in.Standing.Setbacks {
+		node := r.in.Fleet.Node(name)
+		if setback.Survived && r.in.Now.Sub(setback.At) < failureMemory && node != nil && node.Offering != nil {
+			r.survivors[node.Offering.CloudGroup]++
+		}
+	}
 }
 
 // outlivesWindow reports whether a budget would close before the move is likely to be over.

@@ -40,6 +40,14 @@ func (r *rig) oversized() (big *cloud.Group) {
 	return big
 }
 
+// survivors adds full nodes whose termination has just failed.
+func (r *rig) survivors(group *cloud.Group, n int) {
+	r.in.Standing.Setbacks = map[string]ledger.Setback{}
+	for range n {
+		r.in.Standing.Setbacks[r.node(group, "32").Name] = ledger.Setback{At: Now, Survived: true}
+	}
+}
+
 func (r *rig) file(text string) {
 	r.File = &nodegroup.File{}
 	require.NoError(r.t, userfile.Decode([]byte("version: v1\n"+text), r.File))
@@ -127,6 +135,8 @@ func TestWhenAConsolidationBegins(t *testing.T) {
 		"a protected pod that is expendable": {blocker: disrupt.ByPod, change: func(r *rig, _ *cloud.Group) {
 			annotated("karpenter.sh/do-not-disrupt", "true")(r, r.pod(r.Nodes[0], "web", "1", Prioritized(-100)))
 		}},
+		"one machine of its group that the cloud has not ended": {want: intoPool, change: func(r *rig, big *cloud.Group) { r.survivors(big, 1) }},
+		"two such machines":    {change: func(r *rig, big *cloud.Group) { r.survivors(big, 2) }},
 		"new pods are waiting": {change: func(r *rig, _ *cloud.Group) { r.in.Hurry = func() bool { return true } }},
 		"needless accelerators": {change: func(r *rig, _ *cloud.Group) {
 			r.pool.Offerings[0].Template = Machine(Resources("4", "16Gi", "nvidia.com/gpu", "1"))
@@ -314,6 +324,15 @@ func TestAConsolidationsCourse(t *testing.T) {
 		assert.Empty(t, r.after(time.Second))
 		r.file("disruption: {budgets: {nodes: 50%, reasons: consolidation}}")
 		assert.Equal(t, []string{"pool-2"}, r.after(time.Second))
+	})
+	run(t, "a removal that has failed before does not take its turn", func(t *testing.T, r *rig) {
+		big := begin(r)
+		empty := r.node(r.priced("tiny", "1", "1Gi", 0.01))
+		r.in.Standing.Setbacks = map[string]ledger.Setback{empty.Name: {At: Now}}
+		r.after(0)
+		r.arrive(big, 1)
+		assert.Empty(t, r.after(10*time.Minute))
+		assert.Len(t, r.last.Shut, 3)
 	})
 	run(t, "a pause opens the nodes again", func(t *testing.T, r *rig) {
 		r.arrive(begin(r), 1)

@@ -1,6 +1,7 @@
 package disrupt
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -24,6 +25,8 @@ const (
 func init() {
 	register(reason{name: repairReason, rank: 11, motive: nodegroup.ForRepair, outlastsGrowth: true, propose: repair, replaces: mayRenew, due: needsRepair})
 }
+
+var silence = cluster.Condition{Type: v1.NodeReady, Status: v1.ConditionUnknown}
 
 // sickness is what is wrong with a node.
 type sickness struct {
@@ -65,7 +68,7 @@ func (r *run) followSickness() {
 			onsets[node] = s.onset
 		}
 	}
-	r.inWave = wavesOf(r.in.Fleet, onsets, r.in.Now)
+	r.inWave = wavesOf(r.in.Fleet, r.withSilentStarters(onsets), r.in.Now)
 	if r.inWave.Len() > 0 {
 		memory.lastWave = r.in.Now
 	}
@@ -86,9 +89,22 @@ func (r *run) followSickness() {
 	}
 }
 
+// withSilentStarters adds the nodes that have fallen silent while they start. They are not repaired, but they show an outage.
+func (r *run) withSilentStarters(onsets map[*nodegroup.Node]time.Time) map[*nodegroup.Node]time.Time {
+	onsets = maps.Clone(onsets)
+	for _, node := range r.in.Fleet.Nodes {
+		if node.Twin != nil || node.Phase != nodegroup.Starting {
+			continue
+		}
+		if found := silence.On(node.Object()); found != nil {
+			onsets[node] = found.LastTransitionTime.Time
+		}
+	}
+	return onsets
+}
+
 // failedToStart leaves out a silent node. After a restart a young one looks as if it had never been ready.
 func failedToStart(node *nodegroup.Node) bool {
-	silence := cluster.Condition{Type: v1.NodeReady, Status: v1.ConditionUnknown}
 	return node.NeverReady && silence.On(node.Object()) == nil
 }
 

@@ -48,6 +48,8 @@ type run struct {
 	budgetSizes map[*nodegroup.Budget]int
 	// retrying is set if one of those was running before this plan, and had failed before.
 	retrying bool
+	// survivors counts, in each cloud group, the drained machines that the cloud has lately failed to end.
+	survivors map[*nodegroup.CloudGroup]int
 	// inDoubt has the nodes whose removal may go on once their group can be read.
 	inDoubt []*nodegroup.Node
 	// doomed has the nodes that are about to end, and that no removal is at work on.
@@ -78,6 +80,7 @@ func (p *Planner) newRun(ctx context.Context, in Input) (*run, error) {
 	maps.Copy(r.plan.Memory.pauses, in.Memory.pauses)
 	r.recallRefusals()
 	r.recallCalledOff()
+	r.countSurvivors()
 	r.surveyUpkeep()
 	r.enterLaunches()
 	r.plan.CoolingDown = !p.CoolDown.Local && r.coolingDown(nil)
@@ -345,14 +348,20 @@ func (r *run) turn(why *reason, node *nodegroup.Node, hasPods bool) string {
 		return allowed.why
 	case !why.urgent && hasPods && r.consolidating && motive != nodegroup.ForConsolidation:
 		return "a consolidation has to finish first"
-	// Retries that overlap, and keep failing, would never leave the budgets any room for other nodes.
-	case !why.urgent && r.retrying && r.hasFailed(node):
-		return "its last removal has failed, and another such node is being tried again first"
+	case !why.urgent && r.hasFailed(node) && r.holdsBackRetry(node):
+		return "its last removal has failed, so other nodes go first"
 	case r.in.Standing.Removals >= r.Parallelism || hasPods && r.in.Standing.Drains >= r.Drains && (!r.AllAtOnce || r.Drains == 0):
 		return "other removals have to finish first"
 	default:
 		return ""
 	}
+}
+
+// holdsBackRetry reports whether a retry runs, or other nodes are shut and wait for their drain. Retries
+// that keep failing would otherwise never leave the budgets any room for other nodes.
+func (r *run) holdsBackRetry(node *nodegroup.Node) bool {
+	shutsOthers := func(p *replacement) bool { return len(p.shut) > 0 && !slices.Contains(p.shut, node) }
+	return r.retrying || slices.ContainsFunc(r.following, shutsOthers)
 }
 
 // start adds a command that drains some nodes together, if nothing holds

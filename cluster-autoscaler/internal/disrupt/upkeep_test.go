@@ -92,6 +92,20 @@ func TestRepairMindsOtherFailures(t *testing.T) {
 		assert.NotContains(t, r.after(time.Minute), a[0].Name)
 		assert.Contains(t, r.after(9*time.Minute), a[0].Name)
 	})
+	run(t, "nodes that fall silent while they start are part of a wave", func(t *testing.T, r *rig) {
+		a, _ := r.repairing()
+		for _, node := range a[:3] {
+			r.fallSilent(node, r.in.Now)
+		}
+		for _, node := range a[1:3] {
+			node.CreationTimestamp.Time = r.in.Now
+			node.Status.Conditions[0].Reason = "NodeStatusNeverUpdated"
+		}
+		require.Empty(t, r.after(0))
+		require.Equal(t, nodegroup.Starting, r.in.Fleet.Node(a[1].Name).Phase)
+		assert.Empty(t, r.after(10*time.Minute))
+		assert.Contains(t, r.why(), "many nodes have failed together")
+	})
 	run(t, "a wave in a zone that works ends after two hours", func(t *testing.T, r *rig) {
 		a, _ := r.repairing()
 		for _, node := range a[:3] {

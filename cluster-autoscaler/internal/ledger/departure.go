@@ -211,7 +211,7 @@ func (l *Ledger) answer(d *departure, o Outcome) {
 	doubtEnds := l.groups[o.Group].endings[id].until
 	err := cmp.Or(d.refusal, d.err, errors.New("the provider would not end it"))
 	if d.state == nodegroup.Terminating && !o.Looked.IsZero() {
-		err = fmt.Errorf("the instance is still running: %w", err)
+		err = fmt.Errorf("%w: %w", errStillRunning, err)
 	}
 	switch {
 	case !d.over(o.At) || o.At.Before(doubtEnds) || !o.Looked.IsZero() && o.Looked.Before(doubtEnds):

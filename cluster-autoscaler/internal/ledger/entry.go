@@ -229,6 +229,7 @@ func (g *group) followUnsureEnds(readAt time.Time) {
 		g.unsureEnds = 0
 	}
 }
+
 // least is the group's target once every call that may take effect has.
 func (g *group) least(cloudGroup *nodegroup.CloudGroup, readAt time.Time) int {
 	read := cloudGroup.Read

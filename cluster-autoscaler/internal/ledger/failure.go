@@ -77,14 +77,17 @@ func (l *Ledger) fail(fleet *nodegroup.Fleet, cloudGroup *nodegroup.CloudGroup, 
 		for _, u := range units {
 			u.state = nodegroup.Failed
 		}
-		units = slices.DeleteFunc(units, func(u *unit) bool {
+		isAlike := func(u *unit) bool {
 			return cloudGroup.Offering(u.offering) == offering && u.cause.Code == first.cause.Code
-		})
+		}
+		hadMachine := slices.ContainsFunc(units, func(u *unit) bool { return isAlike(u) && u.hadInstance })
+		units = slices.DeleteFunc(units, isAlike)
 		pause := l.settings.Backoff.Initial
 		if first.cause.Code == cloud.CodeTimeout && first.began.Before(l.firstLook) {
 			pause = min(pause, inheritedPause)
 		}
 		l.backOff(fleet, offering, first.cause, pause, now)
+		l.backoffs[offering.ID].Unfilled = !hadMachine
 		l.suspectLaterLaunches(offering, first.began, now)
 		l.tell(Event{Kind: CapacityFailed, Offering: offering, Nodes: before - len(units), Err: first.cause})
 		if first.cause.Code == cloud.CodeTimeout && first.instance != nil {
@@ -123,7 +126,7 @@ func (l *Ledger) GiveUp(offering *nodegroup.Offering, n int, now time.Time) {
 // so pods that wait for whichever is on its way would never move on to another offering.
 func (l *Ledger) suspectLaterLaunches(offering *nodegroup.Offering, began, now time.Time) {
 	b := l.backoffs[offering.ID]
-	if b == nil || !b.Repeated || now.Sub(began) < b.pause {
+	if !b.Repeated || now.Sub(began) < b.pause {
 		return
 	}
 	cloudGroup := offering.CloudGroup

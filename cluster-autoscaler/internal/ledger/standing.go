@@ -19,6 +19,8 @@ const (
 	pastLifetime = 24 * time.Hour
 )
 
+var errStillRunning = errors.New("the instance is still running")
+
 // Standing is what the planners need to know beyond the fleet.
 type Standing struct {
 	// Replacements are those in progress, oldest first.
@@ -46,6 +48,8 @@ type Setback struct {
 	Pause time.Duration
 	// CameBack is set if a pod that tolerates the deletion taint came back during the drain.
 	CameBack bool
+	// Survived is set if the node was drained, and the cloud did not end its machine.
+	Survived bool
 }
 
 func newPast() Past {
@@ -80,7 +84,7 @@ func (p Past) update(fleet *nodegroup.Fleet, byNodes bool, now time.Time) {
 func (l *Ledger) setBack(node *nodegroup.Node, err error, now time.Time) {
 	first := max(l.settings.FirstSetback, shortestSetback)
 	pause := max(first, min(2*l.past.Setbacks[node.Name].Pause, l.settings.Backoff.Max))
-	l.past.Setbacks[node.Name] = Setback{At: now, Pause: pause, CameBack: errors.Is(err, ErrCameBack)}
+	l.past.Setbacks[node.Name] = Setback{At: now, Pause: pause, CameBack: errors.Is(err, ErrCameBack), Survived: errors.Is(err, errStillRunning)}
 	l.past.Failed[node.Offering.Group().Name] = now
 }
 

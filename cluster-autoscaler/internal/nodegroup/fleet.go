@@ -228,6 +228,8 @@ type Backoff struct {
 	// Repeated is set if what failed was a retry, and Recovered once a node has
 	// come after the pause.
 	Repeated, Recovered bool
+	// Unfilled is set if the cloud never started a machine for what failed.
+	Unfilled bool
 }
 
 // OnTrial reports whether what is launched, or on its way, is a retry that has yet to work.

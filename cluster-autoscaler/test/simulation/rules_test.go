@@ -165,10 +165,10 @@ func (r *run) canSpare(g *group, nodes []*v1.Node) bool {
 		}
 	}
 	milliCPU := int64(-going*g.cores) * 1000
-	// A silent node holds up no minimum.
+	// A silent node holds up no minimum. Nor does one that the cloud will retire: its drain is tried again and again, and needs the spare.
 	all, siblings, onDemand := -going, -going, -going
 	for _, node := range r.nodes {
-		if r.silent[node.Name] != 0 {
+		if r.silent[node.Name] != 0 || r.groupOf(node.Name).ailment == unevictable && r.machineOf(node.Name).Notice != nil {
 			continue
 		}
 		milliCPU += node.Status.Capacity.Cpu().MilliValue()
