@@ -24,13 +24,13 @@ autoscaler:
   check-capacity-batch-processing: switch
   check-capacity-processor-instance: text
   check-capacity-provisioning-request-batch-timebox: duration
-  check-capacity-provisioning-request-max-batch-size: integer
+  check-capacity-provisioning-request-max-batch-size: integer in any base
   cloud-config: text
   cloud-provider: text
   cloud-provider-gce-l7lb-src-cidrs: text
   cloud-provider-gce-lb-src-cidrs: text
   cluster-name: text
-  cluster-snapshot-parallelism: integer
+  cluster-snapshot-parallelism: integer in any base
   clusterapi-cloud-config-authoritative: switch
   consolidate: switch
   consolidate-eviction-cost: duration
@@ -57,7 +57,7 @@ autoscaler:
   enforce-node-group-min-size: switch
   estimator: estimator
   expander: text
-  expendable-pods-priority-cutoff: integer
+  expendable-pods-priority-cutoff: integer in any base
   fallback-timeout: duration from 0
   fastpath-binpacking-enabled: switch
   feature-gates: text
@@ -93,7 +93,7 @@ autoscaler:
   log-backtrace-at: text
   log-dir: text
   log-file: text
-  log-file-max-size: integer from 0
+  log-file-max-size: integer from 0 in any base
   log-flush-frequency: duration
   log-json-info-buffer-size: text
   log-json-split-stream: switch
@@ -146,10 +146,10 @@ autoscaler:
   parallel-scale-up: switch
   pending-pods-batching-timeout: duration
   pod-injection-limit: integer
-  predicate-parallelism: integer
+  predicate-parallelism: integer in any base
   profiling: switch
   provisioning-request-initial-backoff-time: duration
-  provisioning-request-max-backoff-cache-size: integer
+  provisioning-request-max-backoff-cache-size: integer in any base
   provisioning-request-max-backoff-time: duration
   record-duplicated-events: switch
   regional: switch
@@ -162,7 +162,7 @@ autoscaler:
   return-to-spot: switch
   salvo-scale-up: switch
   salvo-scale-up-budget: duration
-  scale-down-candidates-pool-min-count: integer
+  scale-down-candidates-pool-min-count: integer in any base
   scale-down-candidates-pool-ratio: number
   scale-down-delay-after-add: duration
   scale-down-delay-after-delete: duration
@@ -170,7 +170,7 @@ autoscaler:
   scale-down-delay-type-local: switch
   scale-down-enabled: switch
   scale-down-gpu-utilization-threshold: number
-  scale-down-non-empty-candidates-count: integer
+  scale-down-non-empty-candidates-count: integer in any base
   scale-down-simulation-timeout: duration
   scale-down-unneeded-time: duration
   scale-down-unready-enabled: switch
@@ -181,7 +181,7 @@ autoscaler:
   scaleup-simulation-for-skipped-node-groups-enabled: switch
   scan-interval: duration
   scheduler-config-file: text
-  scheduler-verbosity: integer
+  scheduler-verbosity: integer in any base
   skip-headers: switch
   skip-log-headers: switch
   skip-nodes-with-custom-controller-pods: switch
@@ -193,7 +193,7 @@ autoscaler:
   status-config-map-name: text
   status-taint: text
   stderrthreshold: severity
-  target-apiserver-burst: integer
+  target-apiserver-burst: integer in any base
   target-apiserver-qps: number
   unremovable-node-recheck-timeout: duration
   user-agent: text
@@ -211,7 +211,7 @@ expanderServer:
   log-backtrace-at: text
   log-dir: text
   log-file: text
-  log-file-max-size: integer from 0
+  log-file-max-size: integer from 0 in any base
   log-flush-frequency: duration
   log-json-info-buffer-size: text
   log-json-split-stream: switch
@@ -240,6 +240,84 @@ expanders:
 - price
 - random
 - grpc
+featureGates: APIResponseCompression APIServerIdentity APIServerTracing APIServerWebhookAuthenticationToken
+  APIServingWithRoutine AggregatedDiscoveryRemoveBetaType AllAlpha AllBeta AllowDNSOnlyNodeCSR
+  AllowInsecureKubeletCertificateSigningRequests AllowOverwriteTerminationGracePeriodSeconds
+  AllowParsingUserUIDFromCertAuth AllowServiceExternalIPs AllowUnsafeMalformedObjectDeletion
+  AnonymousAuthConfigurableEndpoints AnyVolumeDataSource AtomicFIFO AtomicWriteVolumeUserFields
+  AuthorizeNodeWithSelectors AuthorizePodWebsocketUpgradeCreatePermission AuthorizeWithSelectors
+  BtreeWatchCache CBORServingAndStorage CPUManagerPolicyAlphaOptions CPUManagerPolicyBetaOptions
+  CPUManagerPolicyOptions CRDObservedGenerationTracking CRDValidationRatcheting CRIListStreaming
+  CSIServiceAccountTokenSecrets CSIVolumeHealth ChangeContainerStatusOnKubeletRestart
+  ClearingNominatedNodeNameAfterBinding ClientsAllowCARotation ClientsAllowCBOR ClientsAllowTLSCacheGC
+  ClientsPreferCBOR CloudControllerManagerWatchBasedRoutesReconciliation CloudControllerManagerWebhook
+  ClusterTrustBundle ClusterTrustBundleProjection ComponentFlagz ComponentStatusz
+  CompositePodGroup ConcurrentWatchObjectDecode ConsistentListFromCache ConsistentListFromCacheSkipTimeoutFallback
+  ConstrainedImpersonation ContainerCheckpoint ContainerRestartRules ContainerStopSignals
+  ContextualLogging CoordinatedLeaderElection CrossNamespaceVolumeDataSource CustomCPUCFSQuotaPeriod
+  CustomResourceFieldSelectors DRAAdminAccess DRAConsumableCapacity DRADerivedAttributes
+  DRADeviceBindingConditions DRADeviceCompatibilityGroups DRADeviceTaintRules DRADeviceTaints
+  DRAExtendedResource DRAFractionalCapacityRange DRAListTypeAttributes DRANodeAllocatableResources
+  DRAOptionalNodeOperations DRAPartitionableDevices DRAPartitionableDevicesType DRAPrioritizedList
+  DRAResourceClaimDeviceStatus DRAResourceClaimGranularStatusAuthorization DRAResourcePoolStatus
+  DRASchedulerFilterTimeout DRAWorkloadResourceClaims DeclarativeValidation DeclarativeValidationBeta
+  DeclarativeValidationTakeover DefaultPodSysctls DeploymentReplicaSetTerminatingReplicas
+  DetectCacheInconsistency DisableAllocatorDualWrite DisableCPUQuotaWithExclusiveCPUs
+  DisableNodeKubeProxyVersion DynamicResourceAllocation EmptyDirVolumeMode EnvFiles
+  EtcdRangeStream EventedPLEG EvictionRequestAPI ExcludeAdmissionWebhookVirtualResources
+  ExecProbeTimeout ExtendWebSocketsToKubelet ExternalServiceAccountTokenSigner GRPCContainerProbeTLS
+  GangScheduling GenericWorkload GitRepoVolumeDriver GracefulNodeShutdown GracefulNodeShutdownBasedOnPodPriority
+  H2CContainerProbe HPAConfigurableTolerance HPAGeneration HPAOptimizedSelectorStore
+  HPAScaleToZero HostnameOverride HugepageAwareEviction ImageMaximumGCAge ImageVolume
+  ImageVolumeWithDigest InOrderInformers InOrderInformersBatchProcess InPlacePodLevelResourcesVerticalScaling
+  InPlacePodVerticalScaling InPlacePodVerticalScalingExclusiveCPUs InPlacePodVerticalScalingExclusiveMemory
+  InPlacePodVerticalScalingInitContainers InPlacePodVerticalScalingMemoryBackedVolumes
+  InPlacePodVerticalScalingSchedulerPreemption InformerResourceVersion InterPodAffinityHostnameFastPath
+  JobBackoffLimitPerIndex JobManagedBy JobPodReplacementPolicy JobSuccessPolicy KMSv1
+  KubeProxyIPVS KubeProxyNFTablesLocalhostNodePorts KubeletAllocatedPodsEndpoint KubeletCgroupDriverFromCRI
+  KubeletCrashLoopBackOffMax KubeletEnsureSecretPulledImages KubeletFineGrainedAuthz
+  KubeletInUserNamespace KubeletPSI KubeletPodResourcesDynamicResources KubeletPodResourcesGet
+  KubeletPodResourcesListUseActivePods KubeletRegistrationGetOnExistsOnly KubeletSeparateDiskGC
+  KubeletServiceAccountTokenForCredentialProviders KubeletTracing ListFromCacheSnapshot
+  LocalStorageCapacityIsolationFSQuotaMonitoring LogarithmicScaleDown LoggingAlphaOptions
+  LoggingBetaOptions ManifestBasedAdmissionControlConfig MatchLabelKeysInPodAffinity
+  MatchLabelKeysInPodTopologySpread MatchLabelKeysInPodTopologySpreadSelectorMerge
+  MaxUnavailableStatefulSet MemoryQoS MultiCIDRServiceAllocator MutableCSINodeAllocatableCount
+  MutablePVNodeAffinity MutablePodResourcesForSuspendedJobs MutableSchedulingDirectivesForSuspendedJobs
+  MutatingAdmissionPolicy NFTablesNetlink NFTablesProxyMode NodeControllerLeaseCircuitBreaker
+  NodeDeclaredFeatures NodeInclusionPolicyInPodTopologySpread NodeLifecycleConditions
+  NodeLogQuery NodeSwap NominatedNodeNameForExpectation OpenAPIEnums OpportunisticBatching
+  OrderedNamespaceDeletion PLEGOnDemandRelist PersistentVolumeClaimUnusedSinceTime
+  PodAndContainerStatsFromCRI PodCertificateRequest PodDeletionCost PodGroupPreemptionPolicy
+  PodLevelResourceManagers PodLevelResources PodLevelResourcesFixDefaulting PodLevelResourcesFixKubeletQOSClass
+  PodLifecycleSleepAction PodLifecycleSleepActionAllowZero PodLogsQuerySplitStreams
+  PodObservedGenerationTracking PodReadyToStartContainersCondition PodSchedulingReadiness
+  PodTopologyLabelsAdmission PodsAPI PortForwardWebsockets PreferSameTrafficDistribution
+  PreventStaticPodAPIReferences ProcMountType QOSReserved RecoverVolumeExpansionFailure
+  RecursiveReadOnlyMounts ReduceDefaultCrashLoopBackOffDecay RelaxedDNSSearchValidation
+  RelaxedEnvironmentVariableValidation RelaxedServiceNameValidation ReloadKubeletClientCAFile
+  ReloadKubeletServerCertificateFile RemoteRequestHeaderUID ResilientWatchCacheInitialization
+  ResourceHealthStatus ResourceHealthStatusMessage RestartAllContainersOnContainerExits
+  RetryGenerateName RotateKubeletServerCertificate RuntimeClassInImageCriApi SELinuxChangePolicy
+  SELinuxMount SELinuxMountReadWriteOncePod SchedulerAsyncAPICalls SchedulerAsyncPreemption
+  SchedulerPopFromBackoffQ SchedulerPreQueueingHints SchedulerQueueingHints SeparateCacheWatchRPC
+  SeparateTaintEvictionController ServiceAccountNodeAudienceRestriction ServiceAccountTokenJTI
+  ServiceAccountTokenNodeBinding ServiceAccountTokenNodeBindingValidation ServiceAccountTokenPodNodeInfo
+  ServiceCIDRStatusFieldWiping ShardedListAndWatch SidecarContainers SizeBasedListCostEstimate
+  StaleControllerConsistencyDaemonSet StaleControllerConsistencyHPA StaleControllerConsistencyJob
+  StaleControllerConsistencyReplicaSet StaleControllerConsistencyStatefulSet StatefulSetRecreateStrategy
+  StatefulSetSemanticRevisionComparison StorageCapacityScoring StorageNamespaceIndex
+  StorageVersionAPI StorageVersionHash StorageVersionMigrator StreamingCollectionEncodingToJSON
+  StreamingCollectionEncodingToProtobuf StrictIPCIDRValidation StructuredAuthenticationConfiguration
+  StructuredAuthenticationConfigurationEgressSelector StructuredAuthenticationConfigurationJWKSMetrics
+  SupplementalGroupsPolicy SystemdWatchdog TaintTolerationComparisonOperators TokenRequestServiceAccountUIDValidation
+  TopologyAwareWorkloadScheduling TopologyManagerPolicyAlphaOptions TopologyManagerPolicyBetaOptions
+  TopologyManagerPolicyOptions TranslateStreamCloseWebsocketRequests UnauthenticatedHTTP2DOSMitigation
+  UnknownVersionInteroperabilityProxy UnlockWhileProcessingFIFO UserNamespacesHostNetworkSupport
+  UserNamespacesSupport VolumeAttributesClass VolumeBindMountOptions VolumeLimitScaling
+  WatchCacheInitializationPostStartHook WatchList WatchListClient WatchListCompression
+  WebhookRoundTripLoadBalancing WinDSR WinOverlay WindowsCPUAndMemoryAffinity WindowsGracefulNodeShutdown
+  WindowsHostNetwork WorkloadAwarePreemption WorkloadWithJob
 kinds:
   duration:
     advice: a duration with its unit, such as 90s or 5m
@@ -252,10 +330,16 @@ kinds:
     pattern: ^(binpacking)$
   integer:
     advice: a whole number
-    pattern: ^([-+]?([0-9][0-9_]*|0[xXoObB][0-9a-fA-F_]+))$
+    pattern: ^([-+]?[0-9]+)$
   integer from 0:
     advice: a whole number of 0 or more
     pattern: ^(\+?[0-9]+)$
+  integer from 0 in any base:
+    advice: a whole number of 0 or more
+    pattern: ^(\+?([0-9][0-9_]*|0[xXoObB][0-9a-fA-F_]+))$
+  integer in any base:
+    advice: a whole number
+    pattern: ^([-+]?([0-9][0-9_]*|0[xXoObB][0-9a-fA-F_]+))$
   log format:
     advice: text or json
     pattern: ^(text|json)$

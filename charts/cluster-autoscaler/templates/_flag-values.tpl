@@ -19,6 +19,29 @@
 {{- end }}
 {{- end }}
 
+{{/* Takes (list value names), where names has the known gates with spaces between them. */}}
+{{- define "ladder.checkGates" -}}
+{{- $known := last . | splitList " " }}
+{{- range first . | nospace | splitList "," | compact }}
+  {{- $name := splitList "=" . | first }}
+  {{- if not (has $name $known) }}{{ fail (printf "There is no feature gate %q. Mend --feature-gates." $name) }}{{ end }}
+{{- end }}
+{{- end }}
+
+{{/* Takes all flags. */}}
+{{- define "ladder.checkRepeatedGroups" -}}
+{{- $seen := dict }}
+{{- range . }}
+  {{- if and (eq .name "nodes") (not (contains "$(" .value)) }}
+    {{- $parts := trim .value | splitn ":" 3 }}{{ $bounds := print (atoi $parts._0) ":" (atoi $parts._1) }}
+    {{- if ne (dig $parts._2 $bounds $seen) $bounds }}
+      {{- fail (printf "The group %s is listed twice, with different sizes, which would stop Ladder. Keep one." $parts._2) }}
+    {{- end }}
+    {{- $_ := set $seen $parts._2 $bounds }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
 {{/* Takes (list provider flag). */}}
 {{- define "ladder.checkProvidersValue" -}}
 {{- $provider := first . }}{{ $name := (last .).name }}{{ $value := trim (last .).value }}

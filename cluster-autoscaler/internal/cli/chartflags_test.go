@@ -4,11 +4,13 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/yaml"
 
@@ -30,24 +32,26 @@ const (
 )
 
 var valueKinds = map[string]valueKind{
-	"switch":            kindOf(`1|t|T|TRUE|true|True|0|f|F|FALSE|false|False`, "true or false"),
-	"duration":          kindOf(`[-+]?(0|`+termPattern+`+)`, "a duration with its unit, such as 90s or 5m"),
-	"duration from 0":   kindOf(`\+?(0|`+termPattern+`+)`, "a duration of 0 or more with its unit, such as 90s or 5m"),
-	"positive duration": kindOf(`\+?`+termPattern+`*[0.]*[1-9][0-9.]*`+unitPattern+termPattern+`*`, "a duration above 0 with its unit, such as 90s or 5m"),
-	"integer":           kindOf(`[-+]?([0-9][0-9_]*|0[xXoObB][0-9a-fA-F_]+)`, "a whole number"),
-	"integer from 0":    kindOf(`\+?[0-9]+`, "a whole number of 0 or more"),
-	"positive integer":  kindOf(`\+?0*[1-9][0-9]*`, "a whole number above 0"),
-	"number":            kindOf(`[-+]?(`+decimalPattern+`([eE][-+]?[0-9]+)?|(?i:inf|infinity))`, "a number"),
-	"ratio":             kindOf(`\+?(0+\.?[0-9]*|\.[0-9]+|0*1\.?0*|`+decimalPattern+`[eE]-[0-9]+)`, "a ratio from 0 to 1, such as 0.02"),
-	"range":             kindOf(`\+?[0-9]+:\+?[0-9]+`, "min:max as whole numbers, such as 0:100"),
-	"estimator":         kindOf(`binpacking`, "binpacking"),
-	"log format":        kindOf(`text|json`, "text or json"),
-	"severity":          kindOf(`(?i:info|warning|error|fatal)|[-+]?[0-9]+`, "info, warning, error or fatal"),
+	"switch":                     kindOf(`1|t|T|TRUE|true|True|0|f|F|FALSE|false|False`, "true or false"),
+	"duration":                   kindOf(`[-+]?(0|`+termPattern+`+)`, "a duration with its unit, such as 90s or 5m"),
+	"duration from 0":            kindOf(`\+?(0|`+termPattern+`+)`, "a duration of 0 or more with its unit, such as 90s or 5m"),
+	"positive duration":          kindOf(`\+?`+termPattern+`*[0.]*[1-9][0-9.]*`+unitPattern+termPattern+`*`, "a duration above 0 with its unit, such as 90s or 5m"),
+	"integer":                    kindOf(`[-+]?[0-9]+`, "a whole number"),
+	"integer in any base":        kindOf(`[-+]?([0-9][0-9_]*|0[xXoObB][0-9a-fA-F_]+)`, "a whole number"),
+	"integer from 0":             kindOf(`\+?[0-9]+`, "a whole number of 0 or more"),
+	"integer from 0 in any base": kindOf(`\+?([0-9][0-9_]*|0[xXoObB][0-9a-fA-F_]+)`, "a whole number of 0 or more"),
+	"positive integer":           kindOf(`\+?0*[1-9][0-9]*`, "a whole number above 0"),
+	"number":                     kindOf(`[-+]?(`+decimalPattern+`([eE][-+]?[0-9]+)?|(?i:inf|infinity))`, "a number"),
+	"ratio":                      kindOf(`\+?(0+\.?[0-9]*|\.[0-9]+|0*1\.?0*|`+decimalPattern+`[eE]-[0-9]+)`, "a ratio from 0 to 1, such as 0.02"),
+	"range":                      kindOf(`\+?[0-9]+:\+?[0-9]+`, "min:max as whole numbers, such as 0:100"),
+	"estimator":                  kindOf(`binpacking`, "binpacking"),
+	"log format":                 kindOf(`text|json`, "text or json"),
+	"severity":                   kindOf(`(?i:info|warning|error|fatal)|[-+]?[0-9]+`, "info, warning, error or fatal"),
 }
 
 // sampleValues tell the kinds apart.
 var sampleValues = []string{
-	"", "word", "true", "False", "yes", "0", "1", "2", "-1", "600", "0.5", "1.5", "-0.5", "50%",
+	"", "word", "true", "False", "yes", "0", "1", "2", "-1", "600", "0x10", "0.5", "1.5", "-0.5", "50%",
 	"0s", "90s", "1h30m", "0.5h", "-5m", "30d", "0:100", "binpacking", "text", "json", "info", "ERROR",
 }
 
@@ -76,6 +80,19 @@ func classify(set *pflag.FlagSet, accepts func(name, value string) bool) map[str
 	return kinds
 }
 
+// gateNames lists the gates that the binary knows, in one line.
+func gateNames(t *testing.T) string {
+	gates := utilfeature.DefaultMutableFeatureGate.DeepCopy()
+	_, err := setGates(gates, nil)
+	require.NoError(t, err)
+	names := slices.Clone(retiredGates)
+	for gate := range gates.GetAll() {
+		names = append(names, string(gate))
+	}
+	slices.Sort(names)
+	return strings.Join(slices.Compact(names), " ")
+}
+
 func TestTheChartsFlagsAreCurrent(t *testing.T) {
 	defer klog.CaptureState().Restore()
 	all := NewConfig(new(pflag.FlagSet)).flags.FlagSet
@@ -92,6 +109,7 @@ func TestTheChartsFlagsAreCurrent(t *testing.T) {
 
 	table, err := yaml.Marshal(map[string]any{
 		"autoscaler": autoscaler, "expanderServer": server, "kinds": valueKinds, "removed": removedFlags, "expanders": expander.Names,
+		"featureGates": gateNames(t),
 	})
 	require.NoError(t, err)
 	want := "# Made from the binary's flags by go generate ./internal/cli. Do not edit it.\n" + string(table)

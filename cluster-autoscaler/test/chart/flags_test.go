@@ -42,6 +42,7 @@ func TestArgumentsThatWouldStopTheBinaryStopTheInstall(t *testing.T) {
 		"--scale-down-enabled false":   `The argument "false"`,
 		"--memory-difference-ratio=2":  "a ratio from 0 to 1",
 		"--max-nodes-total=1.5":        "a whole number",
+		"--max-nodes-total=1_000":      "a whole number",
 		"--cores-total=100":            "min:max",
 		"-v=high":                      "a whole number",
 		"--expander=least-wast":        `no expander "least-wast"`,
@@ -74,6 +75,10 @@ func TestArgumentsThatWouldStopTheBinaryStopTheInstall(t *testing.T) {
 	}
 	_, err := template(t, "ca", "autoscalingGroups: [{name: a, minSize: 10, maxSize: 9}]")
 	require.ErrorContains(t, err, "--nodes=10:9:a would stop Ladder")
+	_, err = template(t, "ca", "autoscalingGroups: [{name: a, minSize: 1, maxSize: 9}, {name: a, minSize: 1, maxSize: 8}]")
+	require.ErrorContains(t, err, "The group a is listed twice")
+	_, err = template(t, "ca", discovery, customArgs(t, "--feature-gates=AllAlpha=false,Foo=true"))
+	require.ErrorContains(t, err, `no feature gate "Foo"`)
 	_, err = template(t, "ca", expanderServer, "extraArgs: {scan-interval: 1s}")
 	assert.ErrorContains(t, err, "no flag --scan-interval")
 }
@@ -90,10 +95,12 @@ func TestUnusualArgumentsPass(t *testing.T) {
 
 func TestWhatTheChartCannotJudgePasses(t *testing.T) {
 	for values, want := range map[string]string{
-		"extraArgs: {leader-elect-lease-duration: $(LEASE), leader-elect-renew-deadline: 1m}": "--leader-elect-renew-deadline=1m",
-		"extraArgs: {scan-interval: $(PAUSE), expander: $(CHAIN)}":                            "--scan-interval=$(PAUSE)",
-		"{extraArgs: {of-a-later-version: 1}, checkFlags: false}":                             "--of-a-later-version=1",
-		"{extraArgs: {max-empty-bulk-delete: 1}, image: {tag: v1.32.0}}":                      "--max-empty-bulk-delete=1",
+		"extraArgs: {leader-elect-lease-duration: $(LEASE), leader-elect-renew-deadline: 1m}":       "--leader-elect-renew-deadline=1m",
+		"extraArgs: {scan-interval: $(PAUSE), expander: $(CHAIN)}":                                  "--scan-interval=$(PAUSE)",
+		"extraArgs: {feature-gates: 'LoggingAlphaOptions=true, AllBeta = false,'}":                  "--feature-gates=LoggingAlphaOptions=true, AllBeta = false,",
+		"autoscalingGroups: [{name: a, minSize: 1, maxSize: 9}, {name: a, minSize: 1, maxSize: 9}]": "--nodes=1:9:a",
+		"{extraArgs: {of-a-later-version: 1}, checkFlags: false}":                                   "--of-a-later-version=1",
+		"{extraArgs: {max-empty-bulk-delete: 1}, image: {tag: v1.32.0}}":                            "--max-empty-bulk-delete=1",
 	} {
 		assert.Contains(t, render(t, "ca", discovery, values).container(t).Command, want)
 	}
