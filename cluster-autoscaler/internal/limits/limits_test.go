@@ -46,11 +46,13 @@ func TestAMachineThatTheCloudPicksCountsAsTheLargest(t *testing.T) {
 	for name, test := range map[string]struct {
 		unit     nodegroup.Unit
 		variants []*v1.Node
+		err      error
 		full     bool
 	}{
-		"an instance of a known type": {unit: booting},
-		"unfilled target":             {unit: nodegroup.Unit{State: nodegroup.Unfilled}, full: true},
-		"a blend":                     {unit: booting, variants: []*v1.Node{machine("4"), machine("8")}, full: true},
+		"an instance of a group that cannot be read": {unit: booting, err: assert.AnError, full: true},
+		"an instance of a known type":                {unit: booting},
+		"unfilled target":                            {unit: nodegroup.Unit{State: nodegroup.Unfilled}, full: true},
+		"a blend":                                    {unit: booting, variants: []*v1.Node{machine("4"), machine("8")}, full: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := &World{}
@@ -59,6 +61,7 @@ func TestAMachineThatTheCloudPicksCountsAsTheLargest(t *testing.T) {
 			_, fleet := w.Observe()
 			small := fleet.Offering("small")
 			small.Units, small.Variants = []nodegroup.Unit{test.unit}, test.variants
+			small.CloudGroup.Err = test.err
 			total := NoLimits()
 			total.MilliCPU.Max = 10000
 

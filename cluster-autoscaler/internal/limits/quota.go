@@ -120,7 +120,7 @@ func (q quotaRow) countUnits(offering *nodegroup.Offering) {
 	for _, sibling := range offering.CloudGroup.Offerings {
 		largest = max(largest, q.mostOf(sibling))
 	}
-	unfilled := offering.CountUnits(isUnfilled)
+	unfilled := countUnfilled(offering)
 	q.Most += int64(unfilled)*largest + int64(len(offering.Units)-unfilled)*q.mostOf(offering)
 }
 

@@ -215,7 +215,7 @@ func (t *Table) countUnits(offering *nodegroup.Offering, c Cluster) {
 	for _, sibling := range offering.CloudGroup.Offerings {
 		largest.Raise(t.Cost(sibling).Size)
 	}
-	unfilled := offering.CountUnits(isUnfilled)
+	unfilled := countUnfilled(offering)
 	sum.Include(largest, unfilled)
 	sum.Include(t.Cost(offering).Size, len(offering.Units)-unfilled)
 	for _, charge := range t.sizeCharges(offering.Group(), sum) {
@@ -236,7 +236,12 @@ func (t *Table) countUnits(offering *nodegroup.Offering, c Cluster) {
 	}
 }
 
-func isUnfilled(u nodegroup.Unit) bool { return u.State != nodegroup.Ordered && !u.HasInstance }
+// countUnfilled counts the units whose type is the cloud's to pick. While a group
+// cannot be read, a machine that has no node may have been lost and replaced.
+func countUnfilled(offering *nodegroup.Offering) int {
+	isUnread := offering.CloudGroup.Err != nil
+	return offering.CountUnits(func(u nodegroup.Unit) bool { return u.State != nodegroup.Ordered && (!u.HasInstance || isUnread) })
+}
 
 // charge is what one node counts for in one row.
 type charge struct {
