@@ -75,7 +75,8 @@ func (r *run) checkLaunches() {
 	for _, l := range r.hardware.history() {
 		if !l.used && l.began.After(r.calmSince.Add(longestBoot)) {
 			if inVain[l.Spec.Name] == 0 {
-				waitedAtFirst[l.Spec.Name] = r.waitedAt(l.began)
+				// Its life begins a boot after its purchase. Pods may have come since the last glance, or have bound during the boot.
+				waitedAtFirst[l.Spec.Name] = max(r.waitedAt(l.began.Add(-l.Spec.Boot)), r.waitedAt(l.began))
 			}
 			inVain[l.Spec.Name]++
 		}
