@@ -103,3 +103,11 @@ func (r *run) couldProvision(pod *v1.Pod, view emulator.View, nodes []v1.Node) b
 	u.nodes, u.cores, u.provisioned = u.nodes+1, u.cores+smallestCPUs, u.provisioned+1
 	return pod.Spec.NodeSelector[familyLabel] != "" && view.Created.Groups < r.maxCreated && u.provisioned <= r.maxProvisioned && r.exceeds(u, "") == ""
 }
+
+// isTooDear reports whether one more machine of a row is above the default maxFallbackCostRatio, even
+// if each waiting pod of the workload had needed a smallest machine of its own.
+func (r *run) isTooDear(row emulator.GroupView, pod *v1.Pod) bool {
+	const ratio = 4
+	siblings := slices.DeleteFunc(r.waitingPods(), func(other *v1.Pod) bool { return other.Labels["app"] != pod.Labels["app"] })
+	return coresOf(row.Spec) > ratio*smallestCPUs*len(siblings)
+}

@@ -411,7 +411,7 @@ func (r *run) unservedPods(view emulator.View, nodes []v1.Node) map[string]strin
 			view.Groups[i].Target -= step
 			full := u.targets[g.Group] > g.Spec.Max
 			if selector := pod.Spec.NodeSelector; provisioned(g) {
-				full = u.provisioned > r.maxProvisioned || selector[familyLabel] == "" || (selector[spotLabel] != "") != g.Spec.Spot
+				full = u.provisioned > r.maxProvisioned || selector[familyLabel] == "" || (selector[spotLabel] != "") != g.Spec.Spot || r.isTooDear(g, pod)
 			}
 			full = full || r.exceeds(u, g.Group) != ""
 			// A zone that could not keep up with a spread is left closed on purpose.
