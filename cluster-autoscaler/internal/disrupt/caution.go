@@ -80,7 +80,7 @@ func (r *run) isOver(h halt) bool {
 }
 
 // badDelivery says how a cautious replacement's new machines have let it down, if so, and stops its rollout.
-// A launch that the cloud has refused, or left without a machine, says nothing of the image.
+// A launch that the cloud has refused, or once left without a machine, says nothing of the image.
 func (r *run) badDelivery(p *replacement) (why string) {
 	// This is the node as it was at the launch. Its group may have got another image since.
 	old := p.Remove[0].Node
@@ -96,7 +96,8 @@ func (r *run) badDelivery(p *replacement) (why string) {
 			heirs[key] = append(heirs[key], d.offerings[0].ID)
 		}
 		backoff := d.offerings[0].Backoff
-		neverJoined := backoff.Cause != nil && backoff.Cause.Code == cloud.CodeTimeout && !backoff.Unfilled
+		// Some providers list a machine only once it has joined, so the second launch without one counts too.
+		neverJoined := backoff.Cause != nil && backoff.Cause.Code == cloud.CodeTimeout && (!backoff.Unfilled || backoff.Repeated)
 		switch {
 		case slices.ContainsFunc(d.arrived, isAsOld):
 			why = "its successor is outdated too, as from a warm pool, which needs an instance refresh"

@@ -508,6 +508,15 @@ func TestRetriesOfRemovalsDoNotOverlap(t *testing.T) {
 		r.draining = []string{"pool-2"}
 		assert.Contains(t, r.after(time.Second), "pool-1")
 	})
+	run(t, "an evacuation is no such retry", func(t *testing.T, r *rig) {
+		r.node(r.pool)
+		r.node(r.pool)
+		r.pool.Instances[0].Notice = &cloud.Notice{Kind: cloud.Reclaim, Deadline: Now.Add(time.Hour), Drain: true}
+		r.in.Standing.Setbacks = map[string]ledger.Setback{"pool-0": {At: Now}, "pool-1": {At: Now}}
+		r.draining = []string{"pool-0"}
+		r.in.Standing.Draining = map[string]time.Time{"pool-0": Now}
+		assert.Equal(t, []string{"pool-1"}, r.settle())
+	})
 }
 
 func TestTheLongestWaitingGoesFirst(t *testing.T) {

@@ -46,7 +46,7 @@ type run struct {
 	// ending has the nodes whose removal runs or begins now, and budgetSizes the nodes under each budget.
 	ending      []*nodegroup.Node
 	budgetSizes map[*nodegroup.Budget]int
-	// retrying is set if one of those was running before this plan, and had failed before.
+	// retrying is set if one of those was running before this plan, had failed before, and is no evacuation.
 	retrying bool
 	// survivors counts, in each cloud group, the drained machines that the cloud has lately failed to end.
 	survivors map[*nodegroup.CloudGroup]int
@@ -100,7 +100,7 @@ func (p *Planner) newRun(ctx context.Context, in Input) (*run, error) {
 		}
 		if node.Ending() && node.Offering != nil {
 			r.ending = append(r.ending, node)
-			r.retrying = r.retrying || r.hasFailed(node)
+			r.retrying = r.retrying || r.hasFailed(node) && !node.Doomed()
 		}
 		if r.mayBeResumed(node) {
 			r.inDoubt = append(r.inDoubt, node)

@@ -218,13 +218,13 @@ func (g *group) followEndings(cloudGroup *nodegroup.CloudGroup, readAt time.Time
 	}
 }
 
-// followUnsureEnds lowers the level for them once no launch can still land. Such an instance may just have been
+// followUnsureEnds lowers the level for them once no launch has yet to show. Such an instance may just have been
 // lost, which leaves the target as it was. A lower level would then confirm a launch that is yet to come on top.
 func (g *group) followUnsureEnds(readAt time.Time) {
-	mayLand := func(e *entry) bool {
-		return e.Kind == Launch && (e.state == sent || e.state == unknown && readAt.Before(e.until))
+	mayShow := func(e *entry) bool {
+		return e.Kind == Launch && (e.state == sent || (e.state == done || e.state == unknown) && readAt.Before(e.until))
 	}
-	if !slices.ContainsFunc(g.entries, mayLand) {
+	if !slices.ContainsFunc(g.entries, mayShow) {
 		g.level -= g.unsureEnds
 		g.unsureEnds = 0
 	}

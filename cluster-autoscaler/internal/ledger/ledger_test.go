@@ -307,22 +307,24 @@ func TestCallsInDoubt(t *testing.T) {
 		r.after(0)
 		assert.Equal(t, []string{"terminate " + failed}, r.calls)
 	})
-	run(t, "a victim that is lost instead confirms no launch", ledger.Settings{}, func(t *testing.T, r *rig) {
-		r.AddNode(r.pool)
-		r.endErr = errLost
-		r.after(0)
-		command := &ledger.Command{Draining: true, Remove: []*ledger.Removal{{Node: r.fleet.Nodes[0]}}}
-		r.ledger.Begin(command, r.fleet, time.Now())
-		r.work()
-		r.after(time.Second)
-		r.after(time.Second)
-		r.answer(errLost)
-		r.order(2)
-		r.after(time.Second)
-		require.Equal(t, []string{"launch 2"}, r.calls)
-		r.Nodes, r.pool.Instances = nil, nil
-		assert.Equal(t, 3, r.after(time.Second).CloudGroup.Size.Most)
-	})
+	for state, answer := range map[string]error{"in doubt": errLost, "accepted": nil} {
+		run(t, "a victim that is lost instead confirms no launch that is "+state, ledger.Settings{}, func(t *testing.T, r *rig) {
+			r.AddNode(r.pool)
+			r.endErr = errLost
+			r.after(0)
+			command := &ledger.Command{Draining: true, Remove: []*ledger.Removal{{Node: r.fleet.Nodes[0]}}}
+			r.ledger.Begin(command, r.fleet, time.Now())
+			r.work()
+			r.after(time.Second)
+			r.after(time.Second)
+			r.answer(answer)
+			r.order(2)
+			r.after(time.Second)
+			require.Equal(t, []string{"launch 2"}, r.calls)
+			r.Nodes, r.pool.Instances = nil, nil
+			assert.Equal(t, 3, r.after(time.Second).CloudGroup.Size.Most)
+		})
+	}
 	run(t, "a clean-up allows for its own termination", ledger.Settings{}, func(t *testing.T, r *rig) {
 		r.AddNode(r.pool)
 		r.pool.Target++

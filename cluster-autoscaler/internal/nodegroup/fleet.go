@@ -228,7 +228,7 @@ type Backoff struct {
 	// Repeated is set if what failed was a retry, and Recovered once a node has
 	// come after the pause.
 	Repeated, Recovered bool
-	// Unfilled is set if the cloud never started a machine for what failed.
+	// Unfilled is set if the provider never listed an instance for what failed.
 	Unfilled bool
 }
 

@@ -62,6 +62,7 @@ func (r *run) converge(g *group) {
 		r.note("the cloud picks %s", victim.name)
 		r.end(g, victim, g.raced)
 	}
+	g.letDown = g.letDown || g.size().Unfilled() > 0 && g.soldOut() && g.whenOut != failsInstances
 	for g.size().Unfilled() > 0 && (!g.soldOut() || g.whenOut == failsInstances) {
 		m := g.newMachine()
 		g.lastFill = r.now
@@ -76,7 +77,7 @@ func (r *run) converge(g *group) {
 			r.after(recycleTime, func() { r.lose(g, m) })
 		case g.duds > 0:
 			g.duds--
-			r.hadDud = true
+			g.letDown = true
 		default:
 			r.after(5*time.Second+r.upTo(20*time.Second), func() { r.join(g, m) })
 		}

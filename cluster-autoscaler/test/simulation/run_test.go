@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -81,8 +82,8 @@ type run struct {
 	// lastUnstuck is the last glance at which no node was shut, or one was being removed.
 	lastUnstuck time.Time
 	moveWasHit  bool
-	// stoppedByDud is set once the replacement of old nodes has stopped, in a world in which a machine never joined.
-	stoppedByDud, hadDud bool
+	// rolloutStopped is set once the replacement of old nodes has stopped at a group whose launch did bring no node.
+	rolloutStopped bool
 	// silent has, by name, the nodes whose kubelet does not answer.
 	silent map[string]silence
 
@@ -204,6 +205,7 @@ func (r *run) calm() {
 }
 
 func (r *run) awaitRest() {
+	limit := stormTime + patience
 	for {
 		r.runUntil(r.now.Add(10 * time.Second))
 		r.checkShut()
@@ -211,9 +213,9 @@ func (r *run) awaitRest() {
 		if len(r.broken) > 0 || len(unmet) == 0 {
 			return
 		}
-		limit := stormTime + patience
-		if r.stoppedByDud {
-			limit += stopTime
+		// All other rules have to hold in the usual time.
+		if r.rolloutStopped && !slices.ContainsFunc(unmet, func(v violation) bool { return v.rule != renewNodes }) {
+			limit = stormTime + patience + stopTime
 		}
 		if r.Since(r.began) > limit {
 			r.broken = unmet

@@ -2,12 +2,12 @@ package simulation
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"slices"
-	"time"
-
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
 
 	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/disrupt"
@@ -187,7 +187,8 @@ func (r *run) mendImage(g *group) {
 func (p *process) auditUpkeep(d *plan.Decision) {
 	for _, stop := range d.Down.Stops {
 		p.count(tallied(stop.Reason + " stops"))
-		p.stoppedByDud = p.stoppedByDud || p.hadDud && stop.Reason == "expired"
+		isBlamed := func(g *group) bool { return g.letDown && strings.Contains(stop.Why, "a new machine of "+g.id) }
+		p.rolloutStopped = p.rolloutStopped || stop.Reason == "expired" && slices.ContainsFunc(p.groups, isBlamed)
 	}
 	for _, command := range d.Down.Commands {
 		p.count(tallied(command.Reason))

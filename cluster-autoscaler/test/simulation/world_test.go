@@ -89,7 +89,9 @@ type group struct {
 	lastLook, lastFill time.Time
 	// raced is set once a machine has appeared between the look before a withdrawal and its effect.
 	raced bool
-	image image
+	// letDown is set once a place in its target has got a dud, or no machine and no word of that.
+	letDown bool
+	image   image
 }
 
 func (g *group) launches() bool { return g.ailment != outOfStock && g.ailment != recycling }
