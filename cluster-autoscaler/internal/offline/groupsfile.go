@@ -130,8 +130,12 @@ func (in *Input) takeGroups(object *yaml.Node) error {
 	if err != nil {
 		return err
 	}
-	for _, field := range repeated {
+	listed, more := repeated.Listed()
+	for _, field := range listed {
 		in.note("The groups file has %s twice, and the last is used.", field.Path)
+	}
+	if more > 0 {
+		in.note("The groups file repeats %d more keys, and the last of each is used.", more)
 	}
 	if file.GPULabel != "" && in.gpuLabel != "" && file.GPULabel != in.gpuLabel {
 		return fmt.Errorf("gpuLabel is %q, and was %q earlier; keep one", file.GPULabel, in.gpuLabel)

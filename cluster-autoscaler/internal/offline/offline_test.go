@@ -217,6 +217,34 @@ func TestAnOddGroupsFileOpensWithANote(t *testing.T) {
 	}
 }
 
+func TestEveryFormOfNumberInAGroupsFileGivesTheSamePlan(t *testing.T) {
+	planWith := func(fields string) string {
+		out, err := run(t, "{version: v1, cloudGroups: [{name: g, max: 1, labels: {odd: yes}, "+fields+"}]}\n---\n"+pod("p", "nodeSelector: {odd: 'yes'}"))
+		require.NoError(t, err, fields)
+		return out
+	}
+	want := planWith("price: 10, capacity: {cpu: 16, memory: 16000000000}")
+	require.Contains(t, want, "Launch 1 node")
+	for _, fields := range []string{
+		"price: 0xa, capacity: {cpu: 0x10, memory: 16_000_000_000}",
+		"price: 0b1010, capacity: {cpu: 0o20, memory: 16_000.0e+6}",
+		"price: 010, capacity: {' cpu': 016, memory: 16e9}",
+	} {
+		assert.Equal(t, want, planWith(fields), fields)
+	}
+}
+
+func TestRepeatedKeysBeyondTheListedOnesAreCounted(t *testing.T) {
+	var labels strings.Builder
+	for i := range 23 {
+		fmt.Fprintf(&labels, "k%[1]d: a, k%[1]d: b, ", i)
+	}
+	out, err := run(t, "{version: v1, cloudGroups: [{name: g, max: 1, capacity: {cpu: 4, memory: 16Gi}, labels: {"+labels.String()+"}}]}")
+	require.NoError(t, err)
+	assert.Equal(t, 20, strings.Count(out, "twice, and the last is used"))
+	assert.Contains(t, out, "The groups file repeats 3 more keys")
+}
+
 func TestLabelsStayAsWritten(t *testing.T) {
 	const labelled = "{version: v1, cloudGroups: [{name: g, max: 1, labels: {v: 1.10, new: no}, capacity: {cpu: 4, memory: 16Gi}}]}\n---\n"
 	assert.Equal(t, map[string]int{"g": 1}, launches(plan(t, labelled+pod("p", "nodeSelector: {v: '1.10', new: 'no'}"))))

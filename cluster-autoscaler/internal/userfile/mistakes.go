@@ -19,7 +19,8 @@ type Mistakes []Mistake
 // Add records a mistake, unless the field has one already: a value that could
 // not be read should not also be reported as missing.
 func (m *Mistakes) Add(path, format string, args ...any) {
-	for _, earlier := range (*m)[:min(len(*m), mistakesShown)] {
+	listed, _ := m.Listed()
+	for _, earlier := range listed {
 		if earlier.Path == path {
 			return
 		}
@@ -40,6 +41,12 @@ func shorten(text string, limit int) string {
 	return strings.ToValidUTF8(text[:limit/2]+"..."+text[len(text)-limit/2:], "")
 }
 
+// Listed returns the mistakes that were recorded in full, and how many more were only counted.
+func (m Mistakes) Listed() (listed Mistakes, more int) {
+	listed = m[:min(len(m), mistakesShown)]
+	return listed, len(m) - len(listed)
+}
+
 // Err is nil when there are no mistakes.
 func (m Mistakes) Err() error {
 	if len(m) == 0 {
@@ -50,11 +57,12 @@ func (m Mistakes) Err() error {
 
 func (m Mistakes) Error() string {
 	var parts []string
-	for _, mistake := range m[:min(len(m), mistakesShown)] {
+	listed, more := m.Listed()
+	for _, mistake := range listed {
 		parts = append(parts, strings.TrimPrefix(mistake.Path+": "+mistake.Problem, ": "))
 	}
-	if len(m) > mistakesShown {
-		parts = append(parts, fmt.Sprintf("and %d more", len(m)-mistakesShown))
+	if more > 0 {
+		parts = append(parts, fmt.Sprintf("and %d more", more))
 	}
 	return strings.Join(parts, "; ")
 }

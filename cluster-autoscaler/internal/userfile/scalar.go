@@ -45,15 +45,19 @@ func ResourceName(text string) v1.ResourceName {
 // conversions would take 010 for eight, and an empty text for zero.
 func parseScalar(node *yaml.Node, target reflect.Value, trims bool) (any, error) {
 	text := strings.TrimSpace(node.Value)
+	written := node.Value
+	if trims {
+		written = text
+	}
 	var (
 		parsed any
 		err    error
 	)
 	switch target.Addr().Interface().(type) {
 	case *resource.Quantity:
-		parsed, err = untrusted.ParseQuantity(text)
+		parsed, err = untrusted.ParseQuantity(inPlainDigits(node))
 	case *v1.ResourceName:
-		parsed = string(ResourceName(node.Value))
+		parsed = string(ResourceName(written))
 	case *intstr.IntOrString:
 		parsed = intstr.Parse(text)
 	case *metav1.Time:
@@ -70,14 +74,11 @@ func parseScalar(node *yaml.Node, target reflect.Value, trims bool) (any, error)
 	case *int, *int32:
 		parsed, err = parseWhole(text, math.MaxInt32)
 	case *float64:
-		parsed, err = parseNumber(text)
+		parsed, err = parseNumber(inPlainDigits(node))
 	case *bool:
 		parsed, err = parseSwitch(text)
 	default:
-		parsed = node.Value
-		if trims {
-			parsed = text
-		}
+		parsed = written
 	}
 	if node.Kind != yaml.ScalarNode {
 		return nil, errors.New("expected a single value")
@@ -86,6 +87,16 @@ func parseScalar(node *yaml.Node, target reflect.Value, trims bool) (any, error)
 		return nil, err
 	}
 	return parsed, nil
+}
+
+// inPlainDigits rewrites YAML's other forms of a number, such as 1_000 and 0x10. Any other
+// value stays as written, so that 010 is not taken for eight, and no digit is rounded away.
+func inPlainDigits(node *yaml.Node) string {
+	var number float64
+	if strings.ContainsAny(node.Value, "_xXoObB") && node.Decode(&number) == nil {
+		return strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	return strings.TrimSpace(node.Value)
 }
 
 func reword(err error, text, wanted string) error {
