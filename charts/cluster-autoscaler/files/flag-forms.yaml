@@ -3,7 +3,7 @@ drain-priority-config:
   pattern: ^$|^[-+]?[0-9]+:[0-9]+\s*(,\s*[-+]?[0-9]+:[0-9]+\s*)*$
   advice: priority:seconds pairs with commas, such as 0:60,10000:20
 feature-gates:
-  pattern: ^([^,=]+=[^,]+)?(,([^,=]+=[^,]+)?)*$
+  pattern: ^(([^,=]+=\s*(?i:true|false|[tf01])\s*)?(,|$))*$
   advice: Name=true or Name=false, with commas
 gpu-total:
   pattern: ^[^:]+:\+?[0-9]+:\+?[0-9]+$

@@ -336,16 +336,16 @@ kinds:
     pattern: ^(\+?[0-9]+)$
   integer from 0 in any base:
     advice: a whole number of 0 or more
-    pattern: ^(\+?([0-9][0-9_]*|0[xXoObB][0-9a-fA-F_]+))$
+    pattern: ^(\+?([1-9][0-9_]*|0[0-7_]*|0[xXoObB][0-9a-fA-F_]+))$
   integer in any base:
     advice: a whole number
-    pattern: ^([-+]?([0-9][0-9_]*|0[xXoObB][0-9a-fA-F_]+))$
+    pattern: ^([-+]?([1-9][0-9_]*|0[0-7_]*|0[xXoObB][0-9a-fA-F_]+))$
   log format:
     advice: text or json
     pattern: ^(text|json)$
   number:
     advice: a number
-    pattern: ^([-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|(?i:inf|infinity)))$
+    pattern: ^([-+]?((([0-9][0-9_]*\.?[0-9_]*|\.[0-9][0-9_]*)([eE][-+]?[0-9_]+)?|0[xX][0-9a-fA-F_.]+[pP][-+]?[0-9_]+)|(?i:inf|infinity)))$
   positive duration:
     advice: a duration above 0 with its unit, such as 90s or 5m
     pattern: ^(\+?(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))*[0.]*[1-9][0-9.]*(ns|us|µs|μs|ms|s|m|h)(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))*)$
@@ -357,7 +357,7 @@ kinds:
     pattern: ^(\+?[0-9]+:\+?[0-9]+)$
   ratio:
     advice: a ratio from 0 to 1, such as 0.02
-    pattern: ^(\+?(0+\.?[0-9]*|\.[0-9]+|0*1\.?0*|([0-9]+\.?[0-9]*|\.[0-9]+)[eE]-[0-9]+))$
+    pattern: ^(\+?(0+(\.[0-9]*)?|\.[0-9]+|0*1(\.0*)?|([0-9]+\.?[0-9]*|\.[0-9]+)[eE]-[0-9]+))$
   severity:
     advice: info, warning, error or fatal
     pattern: ^((?i:info|warning|error|fatal)|[-+]?[0-9]+)$

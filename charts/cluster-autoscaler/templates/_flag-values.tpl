@@ -34,10 +34,12 @@
 {{- range . }}
   {{- if and (eq .name "nodes") (not (contains "$(" .value)) }}
     {{- $parts := trim .value | splitn ":" 3 }}{{ $bounds := print (atoi $parts._0) ":" (atoi $parts._1) }}
-    {{- if ne (dig $parts._2 $bounds $seen) $bounds }}
+    {{- /* On GCE, several links name the same group. */}}
+    {{- $group := regexReplaceAll `^.*(projects/[^/]+/zones/[^/]+)/instanceGroup[^/]*/([^/]+)/?$` (toString $parts._2) "$1/$2" }}
+    {{- if ne (dig $group $bounds $seen) $bounds }}
       {{- fail (printf "The group %s is listed twice, with different sizes, which would stop Ladder. Keep one." $parts._2) }}
     {{- end }}
-    {{- $_ := set $seen $parts._2 $bounds }}
+    {{- $_ := set $seen $group $bounds }}
   {{- end }}
 {{- end }}
 {{- end }}

@@ -27,6 +27,9 @@ func kindOf(pattern, advice string) valueKind { return valueKind{"^(" + pattern 
 
 const (
 	decimalPattern = `([0-9]+\.?[0-9]*|\.[0-9]+)`
+	// Go's own parsers take underscores and other bases, and read a leading 0 as octal.
+	anyBasePattern = `([1-9][0-9_]*|0[0-7_]*|0[xXoObB][0-9a-fA-F_]+)`
+	floatPattern   = `(([0-9][0-9_]*\.?[0-9_]*|\.[0-9][0-9_]*)([eE][-+]?[0-9_]+)?|0[xX][0-9a-fA-F_.]+[pP][-+]?[0-9_]+)`
 	unitPattern    = `(ns|us|µs|μs|ms|s|m|h)`
 	termPattern    = `(` + decimalPattern + unitPattern + `)`
 )
@@ -37,12 +40,12 @@ var valueKinds = map[string]valueKind{
 	"duration from 0":            kindOf(`\+?(0|`+termPattern+`+)`, "a duration of 0 or more with its unit, such as 90s or 5m"),
 	"positive duration":          kindOf(`\+?`+termPattern+`*[0.]*[1-9][0-9.]*`+unitPattern+termPattern+`*`, "a duration above 0 with its unit, such as 90s or 5m"),
 	"integer":                    kindOf(`[-+]?[0-9]+`, "a whole number"),
-	"integer in any base":        kindOf(`[-+]?([0-9][0-9_]*|0[xXoObB][0-9a-fA-F_]+)`, "a whole number"),
+	"integer in any base":        kindOf(`[-+]?`+anyBasePattern, "a whole number"),
 	"integer from 0":             kindOf(`\+?[0-9]+`, "a whole number of 0 or more"),
-	"integer from 0 in any base": kindOf(`\+?([0-9][0-9_]*|0[xXoObB][0-9a-fA-F_]+)`, "a whole number of 0 or more"),
+	"integer from 0 in any base": kindOf(`\+?`+anyBasePattern, "a whole number of 0 or more"),
 	"positive integer":           kindOf(`\+?0*[1-9][0-9]*`, "a whole number above 0"),
-	"number":                     kindOf(`[-+]?(`+decimalPattern+`([eE][-+]?[0-9]+)?|(?i:inf|infinity))`, "a number"),
-	"ratio":                      kindOf(`\+?(0+\.?[0-9]*|\.[0-9]+|0*1\.?0*|`+decimalPattern+`[eE]-[0-9]+)`, "a ratio from 0 to 1, such as 0.02"),
+	"number":                     kindOf(`[-+]?(`+floatPattern+`|(?i:inf|infinity))`, "a number"),
+	"ratio":                      kindOf(`\+?(0+(\.[0-9]*)?|\.[0-9]+|0*1(\.0*)?|`+decimalPattern+`[eE]-[0-9]+)`, "a ratio from 0 to 1, such as 0.02"),
 	"range":                      kindOf(`\+?[0-9]+:\+?[0-9]+`, "min:max as whole numbers, such as 0:100"),
 	"estimator":                  kindOf(`binpacking`, "binpacking"),
 	"log format":                 kindOf(`text|json`, "text or json"),
@@ -51,7 +54,7 @@ var valueKinds = map[string]valueKind{
 
 // sampleValues tell the kinds apart.
 var sampleValues = []string{
-	"", "word", "true", "False", "yes", "0", "1", "2", "-1", "600", "0x10", "0.5", "1.5", "-0.5", "50%",
+	"", "word", "true", "False", "yes", "0", "1", "2", "-1", "600", "09", "1_000", "0x10", "0.5", "1.5", "-0.5", "50%",
 	"0s", "90s", "1h30m", "0.5h", "-5m", "30d", "0:100", "binpacking", "text", "json", "info", "ERROR",
 }
 

@@ -51,22 +51,25 @@ func TestArgumentsThatWouldStopTheBinaryStopTheInstall(t *testing.T) {
 		"--expander=grpc":              "needs both",
 		"--drain-priority-config=0:60 --max-graceful-termination-sec=5": "leave out --max-graceful-termination-sec",
 
-		"--expander=":                            `no expander ""`,
-		"--cores-total=100:10":                   "no more than max",
-		"--gpu-total=0:16":                       "type:min:max",
-		"--gpu-total=l4:16:0":                    "no more than max",
-		"--spot-node-label=spot":                 "key=value",
-		"--drain-priority-config=60":             "priority:seconds",
-		"--feature-gates=Foo":                    "Name=true",
-		"--interruption-taint=a=b:NoSchedule":    "only the key",
-		"--interruption-condition=A,B":           "one condition",
-		"--repair-condition=A=Maybe":             "one condition",
-		"--repair-condition=Ready=False":         "--repair-nodes",
-		"--max-node-age=30s":                     "at least 1m",
-		"--kube-api-content-type=json":           "application/json",
-		"--leader-elect-resource-lock=endpoints": "Give leases",
-		"--leader-elect-renew-deadline=15s":      "must be longer than",
-		"--leader-elect-retry-period=9s":         "over 1.2 times",
+		"--expander=":                                  `no expander ""`,
+		"--cores-total=100:10":                         "no more than max",
+		"--gpu-total=0:16":                             "type:min:max",
+		"--gpu-total=l4:16:0":                          "no more than max",
+		"--spot-node-label=spot":                       "key=value",
+		"--drain-priority-config=60":                   "priority:seconds",
+		"--feature-gates=Foo":                          "Name=true",
+		"--feature-gates=AllAlpha=no":                  "Name=true",
+		"--feature-gates=AllAlpha=false;AllBeta=false": "Name=true",
+		"--expendable-pods-priority-cutoff=09":         "a whole number",
+		"--interruption-taint=a=b:NoSchedule":          "only the key",
+		"--interruption-condition=A,B":                 "one condition",
+		"--repair-condition=A=Maybe":                   "one condition",
+		"--repair-condition=Ready=False":               "--repair-nodes",
+		"--max-node-age=30s":                           "at least 1m",
+		"--kube-api-content-type=json":                 "application/json",
+		"--leader-elect-resource-lock=endpoints":       "Give leases",
+		"--leader-elect-renew-deadline=15s":            "must be longer than",
+		"--leader-elect-retry-period=9s":               "over 1.2 times",
 		"--cpu-difference-ratio=0.1 --balance-similar-node-groups-max-capacity-cpu-difference-ratio=0.2": "the same setting",
 	} {
 		assert.False(t, binaryTakes(t, line), line)
@@ -87,7 +90,7 @@ func TestUnusualArgumentsPass(t *testing.T) {
 	const line = "-v 2 -v3 -v=4 --scan_interval 1m30.5s --profiling --scale-down-enabled=F --scale-down-delay-after-add=0 --max-nodes-total=-1" +
 		" --expander=Priority,random --cpu-difference-ratio=.5 --scale-down-utilization-threshold=5e-1 --max-inactivity=0h10m --status-taint --odd" +
 		" --cores-total=9:10 --gpu-total=l4:0:16 --spot-node-label=a.b/c= --drain-priority-config=-1:60,10:5 --feature-gates= --max-node-age=0" +
-		" --interruption-taint=a.b/c --repair-condition=KernelReady=false --kube-api-content-type=application/json" +
+		" --interruption-taint=a.b/c --repair-condition=KernelReady=false --kube-api-content-type=application/json --kube-client-qps=1_000" +
 		" --leader-elect-lease-duration=1m --leader-elect-renew-deadline=59.5s --balance-similar-node-groups-max-capacity-cpu-difference-ratio=0.50"
 	assert.True(t, binaryTakes(t, line))
 	assert.Subset(t, render(t, "ca", discovery, customArgs(t, line)).container(t).Command, strings.Fields(line))
@@ -132,6 +135,10 @@ func TestValuesThatWouldStopAProviderOrTheServerStopTheInstall(t *testing.T) {
 	const link = "https://content.googleapis.com/compute/v1/projects/shop/zones/us-east1-b/instanceGroups/pool"
 	r := render(t, "ca", "{cloudProvider: gce, autoscalingGroups: [{name: '"+link+"', minSize: 0, maxSize: 1}]}")
 	assert.Contains(t, r.container(t).Command, "--nodes=0:1:"+link)
+
+	const alias = "https://www.googleapis.com/compute/v1/projects/shop/zones/us-east1-b/instanceGroupManagers/pool"
+	_, err = template(t, "ca", "{cloudProvider: gce, autoscalingGroups: [{name: '"+link+"', minSize: 0, maxSize: 1}, {name: '"+alias+"', minSize: 0, maxSize: 2}]}")
+	assert.ErrorContains(t, err, "is listed twice")
 }
 
 // The binary would start with each of these, and lose a flag without a word.
