@@ -2,12 +2,13 @@ package simulation
 
 import (
 	"fmt"
-	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/disrupt"
