@@ -462,3 +462,39 @@ func TestADrainThatTheSchedulerCouldStrandIsCalledOff(t *testing.T) {
 		assert.Empty(t, r.unneeded())
 	})
 }
+
+func TestACalledOffDrainLeavesItsRoomToAnotherNode(t *testing.T) {
+	run(t, "", func(t *testing.T, r *rig) {
+		r.node(r.pool, "1400m", "500m")
+		// This node is a little busier, so at first it is examined second. The taint keeps the first one's pods off it.
+		other := r.node(r.pool)
+		other.Spec.Taints = []v1.Taint{{Key: "dedicated", Effect: v1.TaintEffectNoSchedule}}
+		r.AddPods("web", 1, Resources("1400m", "8000Mi"), On(other))
+		r.staying("a", "2500m")
+		r.staying("a", "3400m")
+		assert.Empty(t, r.settle())
+		assert.Contains(t, r.why(), "the scheduler spreads")
+		assert.Empty(t, r.after(r.Recheck))
+		assert.Equal(t, []string{other.Name}, r.after(10*time.Minute))
+	})
+}
+
+func TestAMoveWhoseDrainFailsIsTriedAgainAfterADoublingPause(t *testing.T) {
+	run(t, "", func(t *testing.T, r *rig) {
+		r.oversized()
+		r.settle()
+		for _, pause := range []time.Duration{r.Recheck, 2 * r.Recheck} {
+			require.NotEmpty(t, r.opened())
+			r.in.Standing.Replacements = r.last.Replacements()
+			r.in.Standing.Setbacks = map[string]ledger.Setback{"big-0": {At: r.in.Now}}
+			r.after(time.Second)
+			r.noticed(ledger.ReplacementAbandoned)
+			r.in.Standing.Setbacks = nil
+			r.after(pause - time.Second)
+			assert.Empty(t, r.opened())
+			assert.Contains(t, r.last.Kept[0].Why, "its last move was given up")
+			r.after(time.Second)
+		}
+		assert.NotEmpty(t, r.opened())
+	})
+}
