@@ -40,6 +40,8 @@ type rig struct {
 	draining   []string
 	owners     map[string]string
 	incomplete time.Time
+	// letdowns are by offering.
+	letdowns map[string]*nodegroup.Letdown
 }
 
 func run(t *testing.T, name string, test func(*testing.T, *rig)) {
@@ -75,6 +77,9 @@ func newSolver(t *testing.T) *scaleup.Planner {
 // enter gives the fleet what the ledger would.
 func (r *rig) enter(fleet *nodegroup.Fleet) {
 	fleet.CloudGroups[0].Incomplete = r.incomplete
+	for id, letdown := range r.letdowns {
+		fleet.Offering(id).Letdown = letdown
+	}
 	for _, name := range r.draining {
 		fleet.Node(name).Reach(nodegroup.Draining)
 	}

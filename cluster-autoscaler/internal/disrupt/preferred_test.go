@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ladder.local/cluster-autoscaler/internal/cloud"
+	"ladder.local/cluster-autoscaler/internal/cluster"
 	"ladder.local/cluster-autoscaler/internal/disrupt"
 	"ladder.local/cluster-autoscaler/internal/ledger"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
@@ -216,4 +217,34 @@ func TestAReplacementsCourse(t *testing.T) {
 		assert.Empty(t, r.settle())
 		assert.Len(t, r.in.Standing.Replacements, 1)
 	})
+}
+
+func TestAReplacementWaitsForTheRetryOfAnOfferingThatHasRefusedItsPods(t *testing.T) {
+	ordered := func(_ *rig, spot *cloud.Group) { spot.Target++ }
+	starting := func(r *rig, spot *cloud.Group) {
+		node := r.node(spot)
+		node.CreationTimestamp = metav1.NewTime(Now)
+		node.Status.Conditions = nil
+	}
+	for name, c := range map[string]struct {
+		retry  func(*rig, *cloud.Group)
+		effect v1.TaintEffect
+		begins bool
+	}{
+		"it is the retry itself":    {func(*rig, *cloud.Group) {}, v1.TaintEffectNoSchedule, true},
+		"a retry is ordered":        {ordered, v1.TaintEffectNoSchedule, false},
+		"a retry is starting":       {starting, v1.TaintEffectNoSchedule, false},
+		"its pods were not refused": {ordered, v1.TaintEffectPreferNoSchedule, true},
+	} {
+		run(t, name, func(t *testing.T, r *rig) {
+			spot := r.shortage()
+			r.Pods = r.Pods[:1]
+			last := &cluster.Node{Node: Machine(Resources("2", "8Gi"))}
+			last.Spec.Taints = []v1.Taint{{Key: "disk", Effect: c.effect}}
+			r.letdowns = map[string]*nodegroup.Letdown{"spot": {Node: last, Until: Now}}
+			c.retry(r, spot)
+			r.after(0)
+			assert.Equal(t, c.begins, len(r.last.Replacements()) > 0)
+		})
+	}
 }

@@ -68,7 +68,7 @@ func (b *budget) refusal(o *offer) Cause {
 		return limit
 	case !imagined && o.ZoneRule != cloud.AnyZone && b.zoneRefusal(o) != "":
 		return b.zoneRefusal(o)
-	case o.onTrial && o.coming()+o.startingInZone+b.planned[o.index] > 0 && !o.CloudGroup.Options.ZeroOrMax:
+	case o.onTrial && o.coming()+o.untried+o.startingInZone+b.planned[o.index] > 0 && !o.CloudGroup.Options.ZeroOrMax:
 		return OnTrial
 	case b.maxPerPlan > 0 && b.plannedTotal > 0 && b.plannedTotal+n > b.maxPerPlan:
 		return planFull

@@ -31,6 +31,8 @@ type offer struct {
 	accelerated bool
 	// onTrial offers get one node at a time, since they may well not help.
 	onTrial bool
+	// untried counts, in a sizing, the nodes on their way. They are no room for its pods, but a trial waits for them.
+	untried int
 	// closed is why the offering cannot grow at all, if it cannot.
 	closed Cause
 	// starting stand in for the registered nodes that are not usable yet.
@@ -66,6 +68,7 @@ func newOffer(sim *fit.Simulation, offering *nodegroup.Offering, index int, in I
 	o.accelerated = expander.Accelerated(offering)
 	o.template = sim.NewTemplate(template)
 	if in.sizing != nil {
+		o.untried = offering.CountUnits(func(u nodegroup.Unit) bool { return u.Awaited }) + nodegroup.Count(offering.Nodes).Starting
 		return o
 	}
 	// What a replacement has asked for is no room for pending pods. A suspect unit is none during
