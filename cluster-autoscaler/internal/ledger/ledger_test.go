@@ -325,6 +325,18 @@ func TestCallsInDoubt(t *testing.T) {
 			assert.Equal(t, 3, r.after(time.Second).CloudGroup.Size.Most)
 		})
 	}
+	run(t, "a launch may undo a fall of the target, so that frees no room", ledger.Settings{}, func(t *testing.T, r *rig) {
+		r.AddNode(r.pool)
+		r.answer(errLost)
+		r.order(2)
+		r.after(time.Second)
+		r.Nodes, r.pool.Instances, r.pool.Target = nil, nil, 0
+		o := r.after(time.Second)
+		assert.Equal(t, 3, o.CloudGroup.Size.Most)
+		assert.Equal(t, 2, o.Upcoming())
+		assert.Equal(t, 1, unawaited(o))
+		assert.Zero(t, r.after(time.Minute).CloudGroup.Size.Most)
+	})
 	run(t, "a clean-up allows for its own termination", ledger.Settings{}, func(t *testing.T, r *rig) {
 		r.AddNode(r.pool)
 		r.pool.Target++

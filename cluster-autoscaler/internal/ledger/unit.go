@@ -256,6 +256,10 @@ func (l *Ledger) publish(cloudGroup *nodegroup.CloudGroup, g *group, now time.Ti
 			offering.Units = append(offering.Units, slices.Repeat([]nodegroup.Unit{extra}, u.instance.Extra)...)
 		}
 	}
+	if offering, n := g.restorable(cloudGroup); n > 0 {
+		offering.Units = append(offering.Units, slices.Repeat([]nodegroup.Unit{{State: nodegroup.Unfilled}}, n)...)
+		withoutInstance += n
+	}
 	cloudGroup.Size.Most = max(cloudGroup.Size.Most, cloudGroup.Read.Listed()+withoutInstance)
 }
 
