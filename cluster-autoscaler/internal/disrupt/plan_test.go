@@ -77,6 +77,9 @@ func newSolver(t *testing.T) *scaleup.Planner {
 // enter gives the fleet what the ledger would.
 func (r *rig) enter(fleet *nodegroup.Fleet) {
 	fleet.CloudGroups[0].Incomplete = r.incomplete
+	for i, launch := range r.in.Up.Launches {
+		r.in.Up.Launches[i].Offering = fleet.Offering(launch.Offering.ID)
+	}
 	for id, letdown := range r.letdowns {
 		fleet.Offering(id).Letdown = letdown
 	}

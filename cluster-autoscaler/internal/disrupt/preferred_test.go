@@ -15,6 +15,7 @@ import (
 	"ladder.local/cluster-autoscaler/internal/disrupt"
 	"ladder.local/cluster-autoscaler/internal/ledger"
 	"ladder.local/cluster-autoscaler/internal/nodegroup"
+	"ladder.local/cluster-autoscaler/internal/scaleup"
 	. "ladder.local/cluster-autoscaler/test/testkit" //nolint:revive // The builders read as a language.
 )
 
@@ -221,6 +222,10 @@ func TestAReplacementsCourse(t *testing.T) {
 
 func TestAReplacementWaitsForTheRetryOfAnOfferingThatHasRefusedItsPods(t *testing.T) {
 	ordered := func(_ *rig, spot *cloud.Group) { spot.Target++ }
+	planned := func(r *rig, _ *cloud.Group) {
+		r.in.Up.Launches = []scaleup.Launch{{Offering: &nodegroup.Offering{ID: "spot"}, Nodes: 1}}
+		r.CoolDown.AfterAdd = 0
+	}
 	starting := func(r *rig, spot *cloud.Group) {
 		node := r.node(spot)
 		node.CreationTimestamp = metav1.NewTime(Now)
@@ -232,6 +237,7 @@ func TestAReplacementWaitsForTheRetryOfAnOfferingThatHasRefusedItsPods(t *testin
 		begins bool
 	}{
 		"it is the retry itself":    {func(*rig, *cloud.Group) {}, v1.TaintEffectNoSchedule, true},
+		"a retry is planned":        {planned, v1.TaintEffectNoSchedule, false},
 		"a retry is ordered":        {ordered, v1.TaintEffectNoSchedule, false},
 		"a retry is starting":       {starting, v1.TaintEffectNoSchedule, false},
 		"its pods were not refused": {ordered, v1.TaintEffectPreferNoSchedule, true},

@@ -285,7 +285,7 @@ func (r *run) routes(node *nodegroup.Node, pods []*v1.Pod, offerings []*nodegrou
 	for _, pod := range r.mover().evict(node, pods) {
 		demand.Pods = append(demand.Pods, pod.Pod)
 	}
-	sizing := scaleup.Sizing{Sim: sim, Fleet: r.in.Fleet, Limits: r.limits, Now: r.in.Now}
+	sizing := scaleup.Sizing{Sim: sim, Fleet: r.in.Fleet, Limits: r.limits, Now: r.in.Now, Launches: r.in.Up.Launches}
 	for _, offering := range offerings {
 		if expander.Accelerated(offering) && !r.mayAccelerate(node) {
 			continue

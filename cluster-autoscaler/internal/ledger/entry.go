@@ -103,6 +103,23 @@ func (g *group) targetInDoubt(readAt time.Time) bool {
 	return slices.ContainsFunc(g.entries, func(e *entry) bool { return e.state == unknown && readAt.Before(e.until) })
 }
 
+// restorable counts the machines that the group has shed since a launch or a withdrawal that has no
+// answer and may yet take effect. A cloud that is told the new target would then bring them back.
+func (g *group) restorable(cloudGroup *nodegroup.CloudGroup) (*nodegroup.Offering, int) {
+	isOrdered := func(u *unit) bool { return u.state == nodegroup.Ordered }
+	size := max(cloudGroup.Read.Target, cloudGroup.Read.Listed())
+	for _, e := range g.entries {
+		switch {
+		case e.state != sent && e.state != unknown:
+		case e.Kind == Withdraw:
+			return cloudGroup.Offering(g.lastOffering), e.targetBefore - e.Nodes - size
+		case slices.ContainsFunc(e.units, isOrdered):
+			return cloudGroup.Offering(e.Offering), g.level - size
+		}
+	}
+	return nil, 0
+}
+
 func (g *group) mayEnd(now time.Time) sets.Set[string] {
 	ids := sets.New[string]()
 	for id, e := range g.endings {

@@ -204,18 +204,6 @@ func (l *Ledger) confirm(fleet *nodegroup.Fleet, cloudGroup *nodegroup.CloudGrou
 	}
 }
 
-// restorable counts the machines that the group has shed since a launch that has no answer and does not show yet.
-// Some clouds are told the new target, so that launch may bring them back, on top of its own.
-func (g *group) restorable(cloudGroup *nodegroup.CloudGroup) (*nodegroup.Offering, int) {
-	isOrdered := func(u *unit) bool { return u.state == nodegroup.Ordered }
-	for _, e := range g.entries {
-		if (e.state == sent || e.state == unknown) && slices.ContainsFunc(e.units, isOrdered) {
-			return cloudGroup.Offering(e.Offering), g.level - max(cloudGroup.Read.Target, cloudGroup.Read.Listed())
-		}
-	}
-	return nil, 0
-}
-
 // outdated reports whether the pods of a launch that waits for its turn had better be planned
 // for anew: its offering has failed since, or there is no size to confirm the launch against.
 func (l *Ledger) outdated(e *entry, cloudGroup *nodegroup.CloudGroup) bool {

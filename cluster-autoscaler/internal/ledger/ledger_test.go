@@ -337,6 +337,17 @@ func TestCallsInDoubt(t *testing.T) {
 		assert.Equal(t, 1, unawaited(o))
 		assert.Zero(t, r.after(time.Minute).CloudGroup.Size.Most)
 	})
+	run(t, "so may a withdrawal", ledger.Settings{}, func(t *testing.T, r *rig) {
+		r.AddNode(r.pool)
+		r.AddNode(r.pool)
+		r.pool.Target, r.pool.Failure, r.withdrawErr = 3, stockOut, errLost
+		r.after(0)
+		r.after(time.Second)
+		require.Equal(t, []string{"withdraw 1"}, r.calls)
+		r.Nodes, r.pool.Instances, r.pool.Target = nil, nil, 1
+		assert.Equal(t, 2, r.after(time.Second).CloudGroup.Size.Most)
+		assert.Equal(t, 1, r.after(time.Minute).CloudGroup.Size.Most)
+	})
 	run(t, "a clean-up allows for its own termination", ledger.Settings{}, func(t *testing.T, r *rig) {
 		r.AddNode(r.pool)
 		r.pool.Target++

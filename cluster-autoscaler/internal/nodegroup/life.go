@@ -7,6 +7,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/cluster"
 )
 
@@ -94,7 +95,8 @@ func (b *Builder) followLives(fleet *Fleet, now time.Time) {
 		if node.Offering != nil && l.placed.IsZero() {
 			l.placed = now
 		}
-		l.hadInstance = l.hadInstance || node.Instance != nil
+		// Beside a new Node, an instance that is being deleted may be a stale reading of the last machine of that name.
+		l.hadInstance = l.hadInstance || node.Instance != nil && (node.Instance.State != cloud.Deleting || !l.watched)
 		l.sawKubelet = l.sawKubelet || l.facts.kubeletReady
 		l.noteSlices(node.Slices)
 		node.life = l

@@ -61,6 +61,28 @@ func TestAHandlersTaintDoomsANewNodeUnlessTheLastOneCameWithItToo(t *testing.T) 
 	assert.True(t, arrivesDoomed(sign))
 }
 
+func TestAHandlersTaintIsNewsUnlessItsNodeHasOutlivedAMachine(t *testing.T) {
+	deleting := func(r *rig) { r.group.Instances[0].State = cloud.Deleting }
+	recreated := func(r *rig) { r.group.Instances[0].State = cloud.Running }
+	registersAnew := func(r *rig) {
+		r.node.UID += "-new"
+		r.node.CreationTimestamp.Time = r.now
+	}
+	for name, c := range map[string]struct {
+		before []change
+		doomed bool
+	}{
+		"the Node of the last machine":   {[]change{seen, deleting, seen}, false},
+		"a Node from before the process": {[]change{deleting, seen}, false},
+		"a new Node beside a stale read": {[]change{seen, deleting, seen, passes(time.Minute), registersAnew, seen}, true},
+	} {
+		r := newRig()
+		r.after(c.before...)
+		fleet := r.after(passes(time.Minute), recreated, tainted("aws-node-termination-handler/spot-itn"))
+		assert.Equal(t, c.doomed, fleet.Nodes[0].Doomed(), name)
+	}
+}
+
 func TestOnlyWhatIsSureIsLabelledOnDemand(t *testing.T) {
 	w := &testkit.World{}
 	for _, id := range []string{"blend", "sure"} {

@@ -229,6 +229,7 @@ func TestEveryFormOfNumberInAGroupsFileGivesTheSamePlan(t *testing.T) {
 		"price: 0xa, capacity: {cpu: 0x10, memory: 16_000_000_000}",
 		"price: 0b1010, capacity: {cpu: 0o20, memory: 16_000.0e+6}",
 		"price: 010, capacity: {' cpu': 016, memory: 16e9}",
+		"price: 0_10, capacity: {cpu: 0_16, memory: 016_000_000_000}",
 	} {
 		assert.Equal(t, want, planWith(fields), fields)
 	}

@@ -170,6 +170,8 @@ type Sizing struct {
 	Fleet  *nodegroup.Fleet
 	Limits *limits.Table
 	Now    time.Time
+	// Launches are those of this loop's scale-up, which the fleet does not show yet.
+	Launches []Launch
 
 	offering *nodegroup.Offering
 }

@@ -67,3 +67,17 @@ func (r *run) hopes(now time.Time) sets.Set[*nodegroup.Offering] {
 	}
 	return hopeful
 }
+
+// untried counts an offering's nodes that are planned, on their way or starting, in all its zones.
+func (s *Sizing) untried(whole *nodegroup.Offering) int {
+	n := whole.Upcoming() + nodegroup.Count(whole.Nodes).Starting
+	for _, part := range whole.Parts {
+		n += part.Upcoming()
+	}
+	for _, launch := range s.Launches {
+		if launch.Offering.OrWhole() == whole {
+			n += launch.Nodes
+		}
+	}
+	return n
+}

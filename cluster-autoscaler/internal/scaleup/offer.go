@@ -68,7 +68,7 @@ func newOffer(sim *fit.Simulation, offering *nodegroup.Offering, index int, in I
 	o.accelerated = expander.Accelerated(offering)
 	o.template = sim.NewTemplate(template)
 	if in.sizing != nil {
-		o.untried = offering.CountUnits(func(u nodegroup.Unit) bool { return u.Awaited }) + nodegroup.Count(offering.Nodes).Starting
+		o.untried = in.sizing.untried(offering.OrWhole())
 		return o
 	}
 	// What a replacement has asked for is no room for pending pods. A suspect unit is none during

@@ -93,10 +93,14 @@ func parseScalar(node *yaml.Node, target reflect.Value, trims bool) (any, error)
 // value stays as written, so that 010 is not taken for eight, and no digit is rounded away.
 func inPlainDigits(node *yaml.Node) string {
 	var number float64
-	if strings.ContainsAny(node.Value, "_xXoObB") && node.Decode(&number) == nil {
+	switch {
+	case strings.ContainsAny(node.Value, "xXoObB") && node.Decode(&number) == nil:
 		return strconv.FormatFloat(number, 'f', -1, 64)
+	case strings.Contains(node.Value, "_") && node.Decode(&number) == nil:
+		return strings.ReplaceAll(node.Value, "_", "")
+	default:
+		return strings.TrimSpace(node.Value)
 	}
-	return strings.TrimSpace(node.Value)
 }
 
 func reword(err error, text, wanted string) error {
