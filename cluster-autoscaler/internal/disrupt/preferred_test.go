@@ -186,6 +186,24 @@ func TestAReplacementsCourse(t *testing.T) {
 		r.after(time.Minute)
 		assert.NotEmpty(t, r.last.Replacements())
 	})
+	run(t, "a node whose new nodes others have taken is left alone for a doubling pause", func(t *testing.T, r *rig) {
+		spot := r.shortage()
+		spot.Max = 9
+		for _, pause := range []time.Duration{r.Recheck, 2 * r.Recheck} {
+			r.begin(spot)
+			r.arrive(spot, 2)
+			for _, node := range r.Nodes[len(r.Nodes)-2:] {
+				r.pod(node, "other", "1500m")
+			}
+			r.after(0)
+			r.noticed(ledger.ReplacementAbandoned)
+			clear(r.owners)
+			r.after(pause - time.Second)
+			assert.Empty(t, r.last.Replacements())
+			r.in.Now = r.in.Now.Add(time.Second)
+		}
+		r.begin(spot)
+	})
 	run(t, "another launch's node is neither held nor blamed", func(t *testing.T, r *rig) {
 		spot := r.shortage()
 		r.begin(spot)

@@ -222,8 +222,8 @@ func (r *run) settleRefusal(p *replacement, kept Kept) {
 	}
 }
 
-// refuse abandons a replacement at a node that cannot go, and keeps that node out of consolidation for a
-// doubling pause. The search could else find the same move at once, and other drains would wait for it for ever.
+// refuse abandons a replacement at a node that cannot go, and keeps that node from consolidating and climbing back
+// for a doubling pause. The search could else find the same move at once, and other drains would wait for it for ever.
 func (r *run) refuse(p *replacement, node *nodegroup.Node, why string) {
 	r.abandon(p, why, r.leftEmpty(p))
 	r.noteRefusal(node)
