@@ -180,7 +180,7 @@ func (r *run) checkDecision(d *plan.Decision) {
 				// At the deadline of a notice, a pod leaves even if it has no home yet.
 				moves = slices.DeleteFunc(slices.Clone(moves), func(move ledger.Move) bool { return move.To == "" })
 			}
-			r.checkMoves(d.Snapshot, first.Node.Name, moves)
+			r.checkMoves(d, first.Node.Name, moves)
 		}
 	}
 }
