@@ -2,6 +2,7 @@ package limits_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -36,6 +37,38 @@ func TestNodesOfUnknownSizeHoldGrowthUnderResourceLimits(t *testing.T) {
 			test.limit(&total, fleet.Groups[0])
 
 			assert.Equal(t, test.want, limits.New(fleet, total).Cost(fleet.Offering("sized")).Unsized())
+		})
+	}
+}
+
+func TestANodeThatHasYetToCountItsGPUsHoldsGrowthUnderTheirLimit(t *testing.T) {
+	withGPUs := func(kind string) *v1.Node {
+		return Machine(Resources("4", "16Gi", "nvidia.com/gpu", "2"), GPULabel, kind)
+	}
+	for name, test := range map[string]struct {
+		template *v1.Node
+		age      time.Duration
+		want     bool
+	}{
+		"without a template":  {want: true},
+		"its template counts": {template: withGPUs("a")},
+		"they never come":     {age: time.Hour},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := &World{}
+			pool := w.AddGroup("pool", Machine(Resources("4", "16Gi"), GPULabel, "a"))
+			w.AddNode(pool).CreationTimestamp.Time = Now.Add(-test.age)
+			pool.Offerings[0].Template = test.template
+			w.AddGroup("same type", withGPUs("a"))
+			w.AddGroup("other type", withGPUs("b"))
+			_, fleet := w.Observe()
+			total := NoLimits()
+			total.GPUs = map[string]limits.Range{"a": {Max: 8}, "b": {Max: 8}}
+
+			table := limits.New(fleet, total)
+			assert.Equal(t, test.want, table.Cost(fleet.Offering("pool")).Unsized())
+			assert.Equal(t, test.want, table.Cost(fleet.Offering("same type")).Unsized())
+			assert.False(t, table.Cost(fleet.Offering("other type")).Unsized())
 		})
 	}
 }

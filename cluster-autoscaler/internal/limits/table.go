@@ -104,6 +104,7 @@ func New(fleet *nodegroup.Fleet, c Cluster) *Table {
 	}
 	for _, node := range fleet.Nodes {
 		t.discount(node)
+		t.noteUncountedGPUs(node)
 	}
 	for _, group := range fleet.Groups {
 		t.define(groupKey(GroupNodes, group), Range{int64(group.Min), int64(group.Max)}, 0)
@@ -158,6 +159,17 @@ func (t *Table) discount(node *nodegroup.Node) {
 		if !t.stays(node) {
 			c.row.Least -= c.amount
 		}
+	}
+}
+
+// noteUncountedGPUs is for a starting node whose label promises GPUs, while neither it nor its template says how many.
+func (t *Table) noteUncountedGPUs(node *nodegroup.Node) {
+	if !node.MissingGPU || node.Phase != nodegroup.Starting {
+		return
+	}
+	kind := node.Labels[t.gpuLabel]
+	if row := t.Row(ClusterGPUs, kind); row != nil && t.sizeOf(node).GPUs[kind] == 0 {
+		row.Unsized = true
 	}
 }
 
