@@ -37,12 +37,8 @@ func (t *Table) Cost(offering *nodegroup.Offering) *Cost {
 	}
 	c.charges = slices.Concat(t.countCharges(offering), t.sizeCharges(cloudGroup.Group, c.Size), t.quotaCharges(offering))
 	c.charges = t.charged(c.charges, key{kind: ClusterNodes}, 1)
-	if offering.Template != nil && len(c.Size.GPUs) == 0 {
-		// A template may have been copied from a node that has its GPUs' label, and has yet to count them.
-		kind, labelled := offering.Template.Labels[t.gpuLabel]
-		if row := t.Row(ClusterGPUs, kind); labelled && row != nil && row.Unsized {
-			c.charges = append(c.charges, charge{row, 0})
-		}
+	if len(c.Size.GPUs) == 0 {
+		c.charges = append(c.charges, t.uncountedCharges(offering)...)
 	}
 	if cloudGroup.Origin != cloud.Supplied {
 		c.charges = t.charged(c.charges, key{kind: ProvisionedNodes}, 1)

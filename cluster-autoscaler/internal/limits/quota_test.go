@@ -2,6 +2,7 @@ package limits_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	v1 "k8s.io/api/core/v1"
@@ -47,4 +48,42 @@ func TestAQuotaIsRoundedDown(t *testing.T) {
 	cost := limits.New(fleet, NoLimits()).Cost(fleet.Offering("pool"))
 	assert.Nil(t, cost.Overflow(2))
 	assert.NotNil(t, cost.Overflow(3))
+}
+
+func TestANodeThatHasYetToCountItsGPUsHoldsGrowthUnderTheirQuota(t *testing.T) {
+	withGPUs := func(team string) *v1.Node {
+		return Machine(Resources("4", "16Gi", "nvidia.com/gpu", "2"), GPULabel, "t4", "team", team)
+	}
+	for name, test := range map[string]struct {
+		template *v1.Node
+		age      time.Duration
+		capped   v1.ResourceName
+		want     bool
+	}{
+		"without a template":  {capped: "nvidia.com/gpu", want: true},
+		"its template counts": {capped: "nvidia.com/gpu", template: withGPUs("a")},
+		"they never come":     {capped: "nvidia.com/gpu", age: time.Hour},
+		"a quota of cores":    {capped: v1.ResourceCPU},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := &World{}
+			pool := w.AddGroup("pool", Machine(Resources("4", "16Gi"), GPULabel, "t4", "team", "a"))
+			w.AddNode(pool).CreationTimestamp.Time = Now.Add(-test.age)
+			pool.Offerings[0].Template = test.template
+			w.AddGroup("same team", withGPUs("a"))
+			w.AddGroup("other team", withGPUs("b"))
+			w.AddGroup("no GPUs", Machine(Resources("4", "16Gi"), "team", "a"))
+			_, fleet := w.Observe()
+			for _, team := range []string{"a", "b"} {
+				selector := labels.SelectorFromSet(labels.Set{"team": team})
+				fleet.Quotas = append(fleet.Quotas, nodegroup.Quota{Name: team, Selector: selector, Max: v1.ResourceList{test.capped: resource.MustParse("8")}})
+			}
+
+			table := limits.New(fleet, NoLimits())
+			assert.Equal(t, test.want, table.Cost(fleet.Offering("pool")).Unsized())
+			assert.Equal(t, test.want, table.Cost(fleet.Offering("same team")).Unsized())
+			assert.False(t, table.Cost(fleet.Offering("other team")).Unsized())
+			assert.False(t, table.Cost(fleet.Offering("no GPUs")).Unsized())
+		})
+	}
 }

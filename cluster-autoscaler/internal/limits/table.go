@@ -162,17 +162,6 @@ func (t *Table) discount(node *nodegroup.Node) {
 	}
 }
 
-// noteUncountedGPUs is for a starting node whose label promises GPUs, while neither it nor its template says how many.
-func (t *Table) noteUncountedGPUs(node *nodegroup.Node) {
-	if !node.MissingGPU || node.Phase != nodegroup.Starting {
-		return
-	}
-	kind := node.Labels[t.gpuLabel]
-	if row := t.Row(ClusterGPUs, kind); row != nil && t.sizeOf(node).GPUs[kind] == 0 {
-		row.Unsized = true
-	}
-}
-
 func (t *Table) countCloudGroup(cloudGroup *nodegroup.CloudGroup) {
 	row := t.define(key{kind: CloudGroupNodes, name: cloudGroup.ID}, Range{int64(cloudGroup.Min), int64(cloudGroup.Max)}, 0)
 	for _, node := range cloudGroup.Nodes {
