@@ -122,8 +122,8 @@ func (r *run) postponement(why *reason, node *nodegroup.Node) string {
 	if allowed := r.allowance(why.motive, node.Offering.CloudGroup); allowed.most == 0 {
 		return allowed.why
 	}
-	if last := r.plan.Memory.refused[node.Name]; r.in.Now.Before(last.until) {
-		return last.describe("its last move was given up")
+	if wait := r.refusalPause(why, node); wait != "" {
+		return wait
 	}
 	// One machine may have a protection of its own. Two show that a move would most likely buy and evict for nothing.
 	if r.survivors[node.Offering.CloudGroup] >= 2 {

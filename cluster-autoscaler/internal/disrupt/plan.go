@@ -64,8 +64,8 @@ type Memory struct {
 	irreplaceable map[string]irreplaceable
 	// pauses are by the ID of an offering that a replacement failed to use.
 	pauses map[string]pause
-	// refused are by the name of a node at which a move was given up, since its pods had no place or its drain failed.
-	refused map[string]pause
+	// refused are for the nodes at which a move was given up, since its pods had no place or its drain failed.
+	refused map[refusal]pause
 	// calledOff has, by node name, when a replay last called off its drain.
 	calledOff map[string]time.Time
 	// workloads are by their controller.

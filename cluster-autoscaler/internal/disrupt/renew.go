@@ -42,6 +42,9 @@ func (r *run) renew(why *reason, node *nodegroup.Node, load podrules.Load, offer
 		}
 		delete(r.kept, node)
 	}
+	if wait := r.refusalPause(why, node); wait != "" {
+		return false, obstacle{why: wait}
+	}
 	offerings = slices.DeleteFunc(slices.Clone(offerings), func(o *nodegroup.Offering) bool {
 		return !growsAtWill(o) || why.cautious && r.trouble(o.CloudGroup).why != ""
 	})

@@ -73,8 +73,7 @@ func (r *run) replaceOne(why *reason, nodes []*nodegroup.Node) {
 	busy := r.busyGroups()
 	nodes = slices.DeleteFunc(nodes, func(node *nodegroup.Node) bool { return node.Phase != nodegroup.Ready || r.due[node] != nil })
 	mayBegin := func(node *nodegroup.Node, t *targets) bool {
-		isRefused := r.in.Now.Before(r.plan.Memory.refused[node.Name].until)
-		return !isRefused && len(t.offerings) > 0 && busy[node.Offering.Group()] < r.Climb.PerGroup
+		return r.refusalPause(why, node) == "" && len(t.offerings) > 0 && busy[node.Offering.Group()] < r.Climb.PerGroup
 	}
 	r.tryInTurn(why, nodes, mayBegin, r.replace)
 }

@@ -180,7 +180,10 @@ func (r *run) flaw(p *replacement) (why string, wasted []*delivery) {
 	}
 	for _, old := range p.old {
 		if !r.in.Standing.Setbacks[old.Name].At.Before(p.Began) {
-			r.noteRefusal(old)
+			// A node that has to go waits only for the shorter pause of its failed drain.
+			if p.why.due == nil {
+				r.noteRefusal(p.why, old)
+			}
 			return "its drain was given up", p.delivered()
 		}
 		if why := r.withdrawal(p.why, old); why != "" {

@@ -222,28 +222,6 @@ func (r *run) settleRefusal(p *replacement, kept Kept) {
 	}
 }
 
-// refuse abandons a replacement at a node that cannot go, and keeps that node from consolidating and climbing back
-// for a doubling pause. The search could else find the same move at once, and other drains would wait for it for ever.
-func (r *run) refuse(p *replacement, node *nodegroup.Node, why string) {
-	r.abandon(p, why, r.leftEmpty(p))
-	r.noteRefusal(node)
-}
-
-func (r *run) noteRefusal(node *nodegroup.Node) {
-	length := min(max(2*r.plan.Memory.refused[node.Name].length, r.Recheck), longestPause)
-	r.plan.Memory.refused[node.Name] = pause{until: r.in.Now.Add(length), length: length}
-}
-
-// recallRefusals keeps those of the nodes that are still there, until they are long past.
-func (r *run) recallRefusals() {
-	r.plan.Memory.refused = map[string]pause{}
-	for name, last := range r.in.Memory.refused {
-		if r.in.Fleet.Node(name) != nil && r.in.Now.Sub(last.until) < longestPause {
-			r.plan.Memory.refused[name] = last
-		}
-	}
-}
-
 // noteShut lists the shut nodes of the replacements that go on.
 func (r *run) noteShut() {
 	for _, p := range r.following {

@@ -241,3 +241,51 @@ func TestWhatStopsADrift(t *testing.T) {
 		assert.Contains(t, r.why(), "warm pool")
 	})
 }
+
+func TestADueNodeWhoseNewNodeOthersHaveTaken(t *testing.T) {
+	// loseNewNode has other pods fill the node that was launched for pool-0.
+	loseNewNode := func(r *rig) {
+		r.begin(r.pool)
+		r.arrive(r.pool, 1)
+		r.pod(r.Nodes[len(r.Nodes)-1], "other", "3")
+		r.after(0)
+		r.noticed(ledger.ReplacementAbandoned)
+		clear(r.owners)
+	}
+	dueForMaintenance := func(r *rig) {
+		r.node(r.pool, "3")
+		r.pool.Instances[0].Notice = &cloud.Notice{Kind: cloud.Maintenance}
+	}
+	run(t, "gets no other for a doubling pause", func(t *testing.T, r *rig) {
+		dueForMaintenance(r)
+		for _, pause := range []time.Duration{r.Recheck, 2 * r.Recheck} {
+			loseNewNode(r)
+			r.after(0)
+			require.Empty(t, r.last.Replacements())
+			assert.Contains(t, r.why(), "its last move was given up")
+			r.after(pause - time.Second)
+			require.Empty(t, r.last.Replacements())
+			r.in.Now = r.in.Now.Add(r.Recheck)
+		}
+		r.begin(r.pool)
+	})
+	run(t, "is drained as soon as there is room", func(t *testing.T, r *rig) {
+		dueForMaintenance(r)
+		loseNewNode(r)
+		r.node(r.pool, "500m")
+		assert.Equal(t, []string{"pool-0"}, r.after(0))
+	})
+	run(t, "does not wait out the pause of a climb", func(t *testing.T, r *rig) {
+		spot := r.shortage()
+		r.begin(spot)
+		r.arrive(spot, 2)
+		for _, node := range r.Nodes[1:] {
+			r.pod(node, "other", "1500m")
+		}
+		r.after(0)
+		r.noticed(ledger.ReplacementAbandoned)
+		r.pool.Instances[0].Notice = &cloud.Notice{Kind: cloud.Maintenance}
+		r.after(0)
+		assert.Len(t, r.last.Replacements(), 1)
+	})
+}
