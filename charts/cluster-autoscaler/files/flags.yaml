@@ -240,84 +240,336 @@ expanders:
 - price
 - random
 - grpc
-featureGates: APIResponseCompression APIServerIdentity APIServerTracing APIServerWebhookAuthenticationToken
-  APIServingWithRoutine AggregatedDiscoveryRemoveBetaType AllAlpha AllBeta AllowDNSOnlyNodeCSR
-  AllowInsecureKubeletCertificateSigningRequests AllowOverwriteTerminationGracePeriodSeconds
-  AllowParsingUserUIDFromCertAuth AllowServiceExternalIPs AllowUnsafeMalformedObjectDeletion
-  AnonymousAuthConfigurableEndpoints AnyVolumeDataSource AtomicFIFO AtomicWriteVolumeUserFields
-  AuthorizeNodeWithSelectors AuthorizePodWebsocketUpgradeCreatePermission AuthorizeWithSelectors
-  BtreeWatchCache CBORServingAndStorage CPUManagerPolicyAlphaOptions CPUManagerPolicyBetaOptions
-  CPUManagerPolicyOptions CRDObservedGenerationTracking CRDValidationRatcheting CRIListStreaming
-  CSIServiceAccountTokenSecrets CSIVolumeHealth ChangeContainerStatusOnKubeletRestart
-  ClearingNominatedNodeNameAfterBinding ClientsAllowCARotation ClientsAllowCBOR ClientsAllowTLSCacheGC
-  ClientsPreferCBOR CloudControllerManagerWatchBasedRoutesReconciliation CloudControllerManagerWebhook
-  ClusterTrustBundle ClusterTrustBundleProjection ComponentFlagz ComponentStatusz
-  CompositePodGroup ConcurrentWatchObjectDecode ConsistentListFromCache ConsistentListFromCacheSkipTimeoutFallback
-  ConstrainedImpersonation ContainerCheckpoint ContainerRestartRules ContainerStopSignals
-  ContextualLogging CoordinatedLeaderElection CrossNamespaceVolumeDataSource CustomCPUCFSQuotaPeriod
-  CustomResourceFieldSelectors DRAAdminAccess DRAConsumableCapacity DRADerivedAttributes
-  DRADeviceBindingConditions DRADeviceCompatibilityGroups DRADeviceTaintRules DRADeviceTaints
-  DRAExtendedResource DRAFractionalCapacityRange DRAListTypeAttributes DRANodeAllocatableResources
-  DRAOptionalNodeOperations DRAPartitionableDevices DRAPartitionableDevicesType DRAPrioritizedList
-  DRAResourceClaimDeviceStatus DRAResourceClaimGranularStatusAuthorization DRAResourcePoolStatus
-  DRASchedulerFilterTimeout DRAWorkloadResourceClaims DeclarativeValidation DeclarativeValidationBeta
-  DeclarativeValidationTakeover DefaultPodSysctls DeploymentReplicaSetTerminatingReplicas
-  DetectCacheInconsistency DisableAllocatorDualWrite DisableCPUQuotaWithExclusiveCPUs
-  DisableNodeKubeProxyVersion DynamicResourceAllocation EmptyDirVolumeMode EnvFiles
-  EtcdRangeStream EventedPLEG EvictionRequestAPI ExcludeAdmissionWebhookVirtualResources
-  ExecProbeTimeout ExtendWebSocketsToKubelet ExternalServiceAccountTokenSigner GRPCContainerProbeTLS
-  GangScheduling GenericWorkload GitRepoVolumeDriver GracefulNodeShutdown GracefulNodeShutdownBasedOnPodPriority
-  H2CContainerProbe HPAConfigurableTolerance HPAGeneration HPAOptimizedSelectorStore
-  HPAScaleToZero HostnameOverride HugepageAwareEviction ImageMaximumGCAge ImageVolume
-  ImageVolumeWithDigest InOrderInformers InOrderInformersBatchProcess InPlacePodLevelResourcesVerticalScaling
-  InPlacePodVerticalScaling InPlacePodVerticalScalingExclusiveCPUs InPlacePodVerticalScalingExclusiveMemory
-  InPlacePodVerticalScalingInitContainers InPlacePodVerticalScalingMemoryBackedVolumes
-  InPlacePodVerticalScalingSchedulerPreemption InformerResourceVersion InterPodAffinityHostnameFastPath
-  JobBackoffLimitPerIndex JobManagedBy JobPodReplacementPolicy JobSuccessPolicy KMSv1
-  KubeProxyIPVS KubeProxyNFTablesLocalhostNodePorts KubeletAllocatedPodsEndpoint KubeletCgroupDriverFromCRI
-  KubeletCrashLoopBackOffMax KubeletEnsureSecretPulledImages KubeletFineGrainedAuthz
-  KubeletInUserNamespace KubeletPSI KubeletPodResourcesDynamicResources KubeletPodResourcesGet
-  KubeletPodResourcesListUseActivePods KubeletRegistrationGetOnExistsOnly KubeletSeparateDiskGC
-  KubeletServiceAccountTokenForCredentialProviders KubeletTracing ListFromCacheSnapshot
-  LocalStorageCapacityIsolationFSQuotaMonitoring LogarithmicScaleDown LoggingAlphaOptions
-  LoggingBetaOptions ManifestBasedAdmissionControlConfig MatchLabelKeysInPodAffinity
-  MatchLabelKeysInPodTopologySpread MatchLabelKeysInPodTopologySpreadSelectorMerge
-  MaxUnavailableStatefulSet MemoryQoS MultiCIDRServiceAllocator MutableCSINodeAllocatableCount
-  MutablePVNodeAffinity MutablePodResourcesForSuspendedJobs MutableSchedulingDirectivesForSuspendedJobs
-  MutatingAdmissionPolicy NFTablesNetlink NFTablesProxyMode NodeControllerLeaseCircuitBreaker
-  NodeDeclaredFeatures NodeInclusionPolicyInPodTopologySpread NodeLifecycleConditions
-  NodeLogQuery NodeSwap NominatedNodeNameForExpectation OpenAPIEnums OpportunisticBatching
-  OrderedNamespaceDeletion PLEGOnDemandRelist PersistentVolumeClaimUnusedSinceTime
-  PodAndContainerStatsFromCRI PodCertificateRequest PodDeletionCost PodGroupPreemptionPolicy
-  PodLevelResourceManagers PodLevelResources PodLevelResourcesFixDefaulting PodLevelResourcesFixKubeletQOSClass
-  PodLifecycleSleepAction PodLifecycleSleepActionAllowZero PodLogsQuerySplitStreams
-  PodObservedGenerationTracking PodReadyToStartContainersCondition PodSchedulingReadiness
-  PodTopologyLabelsAdmission PodsAPI PortForwardWebsockets PreferSameTrafficDistribution
-  PreventStaticPodAPIReferences ProcMountType QOSReserved RecoverVolumeExpansionFailure
-  RecursiveReadOnlyMounts ReduceDefaultCrashLoopBackOffDecay RelaxedDNSSearchValidation
-  RelaxedEnvironmentVariableValidation RelaxedServiceNameValidation ReloadKubeletClientCAFile
-  ReloadKubeletServerCertificateFile RemoteRequestHeaderUID ResilientWatchCacheInitialization
-  ResourceHealthStatus ResourceHealthStatusMessage RestartAllContainersOnContainerExits
-  RetryGenerateName RotateKubeletServerCertificate RuntimeClassInImageCriApi SELinuxChangePolicy
-  SELinuxMount SELinuxMountReadWriteOncePod SchedulerAsyncAPICalls SchedulerAsyncPreemption
-  SchedulerPopFromBackoffQ SchedulerPreQueueingHints SchedulerQueueingHints SeparateCacheWatchRPC
-  SeparateTaintEvictionController ServiceAccountNodeAudienceRestriction ServiceAccountTokenJTI
-  ServiceAccountTokenNodeBinding ServiceAccountTokenNodeBindingValidation ServiceAccountTokenPodNodeInfo
-  ServiceCIDRStatusFieldWiping ShardedListAndWatch SidecarContainers SizeBasedListCostEstimate
-  StaleControllerConsistencyDaemonSet StaleControllerConsistencyHPA StaleControllerConsistencyJob
-  StaleControllerConsistencyReplicaSet StaleControllerConsistencyStatefulSet StatefulSetRecreateStrategy
-  StatefulSetSemanticRevisionComparison StorageCapacityScoring StorageNamespaceIndex
-  StorageVersionAPI StorageVersionHash StorageVersionMigrator StreamingCollectionEncodingToJSON
-  StreamingCollectionEncodingToProtobuf StrictIPCIDRValidation StructuredAuthenticationConfiguration
-  StructuredAuthenticationConfigurationEgressSelector StructuredAuthenticationConfigurationJWKSMetrics
-  SupplementalGroupsPolicy SystemdWatchdog TaintTolerationComparisonOperators TokenRequestServiceAccountUIDValidation
-  TopologyAwareWorkloadScheduling TopologyManagerPolicyAlphaOptions TopologyManagerPolicyBetaOptions
-  TopologyManagerPolicyOptions TranslateStreamCloseWebsocketRequests UnauthenticatedHTTP2DOSMitigation
-  UnknownVersionInteroperabilityProxy UnlockWhileProcessingFIFO UserNamespacesHostNetworkSupport
-  UserNamespacesSupport VolumeAttributesClass VolumeBindMountOptions VolumeLimitScaling
-  WatchCacheInitializationPostStartHook WatchList WatchListClient WatchListCompression
-  WebhookRoundTripLoadBalancing WinDSR WinOverlay WindowsCPUAndMemoryAffinity WindowsGracefulNodeShutdown
-  WindowsHostNetwork WorkloadAwarePreemption WorkloadWithJob
+featureGates:
+  alpha: APIServerWebhookAuthenticationToken APIServingWithRoutine AllAlpha AtomicWriteVolumeUserFields
+    CBORServingAndStorage CPUManagerPolicyAlphaOptions CRIListStreaming CSIVolumeHealth
+    ClientsAllowCBOR ClientsPreferCBOR CloudControllerManagerWatchBasedRoutesReconciliation
+    CloudControllerManagerWebhook CompositePodGroup ConsistentListFromCacheSkipTimeoutFallback
+    ContainerStopSignals CrossNamespaceVolumeDataSource DRADerivedAttributes DRADeviceCompatibilityGroups
+    DRAListTypeAttributes DRANodeAllocatableResources DRAOptionalNodeOperations DRAPartitionableDevicesType
+    DRAResourcePoolStatus DefaultPodSysctls EmptyDirVolumeMode EventedPLEG EvictionRequestAPI
+    GRPCContainerProbeTLS H2CContainerProbe ImageVolumeWithDigest InPlacePodVerticalScalingExclusiveCPUs
+    InPlacePodVerticalScalingExclusiveMemory InPlacePodVerticalScalingMemoryBackedVolumes
+    InPlacePodVerticalScalingSchedulerPreemption InterPodAffinityHostnameFastPath
+    KubeProxyNFTablesLocalhostNodePorts KubeletAllocatedPodsEndpoint LoggingAlphaOptions
+    MutablePVNodeAffinity NodeLifecycleConditions PodGroupPreemptionPolicy PodLogsQuerySplitStreams
+    QOSReserved ReduceDefaultCrashLoopBackOffDecay RuntimeClassInImageCriApi SchedulerPreQueueingHints
+    ShardedListAndWatch StatefulSetRecreateStrategy StorageVersionAPI TaintTolerationComparisonOperators
+    TopologyAwareWorkloadScheduling TopologyManagerPolicyAlphaOptions UserNamespacesHostNetworkSupport
+    VolumeBindMountOptions WindowsCPUAndMemoryAffinity WorkloadWithJob
+  beta: APIResponseCompression APIServerIdentity AllBeta AllowParsingUserUIDFromCertAuth
+    AllowUnsafeMalformedObjectDeletion AtomicFIFO AuthorizePodWebsocketUpgradeCreatePermission
+    CPUManagerPolicyBetaOptions CRDObservedGenerationTracking ClearingNominatedNodeNameAfterBinding
+    ClientsAllowCARotation ClientsAllowTLSCacheGC ComponentFlagz ComponentStatusz
+    ConcurrentWatchObjectDecode ConstrainedImpersonation ContainerCheckpoint ContainerRestartRules
+    ContextualLogging CoordinatedLeaderElection DRAConsumableCapacity DRADeviceBindingConditions
+    DRAFractionalCapacityRange DRAPartitionableDevices DRAResourceClaimGranularStatusAuthorization
+    DRASchedulerFilterTimeout DRAWorkloadResourceClaims DeclarativeValidationBeta
+    DeploymentReplicaSetTerminatingReplicas DetectCacheInconsistency EnvFiles EtcdRangeStream
+    ExcludeAdmissionWebhookVirtualResources ExtendWebSocketsToKubelet GenericWorkload
+    GracefulNodeShutdown GracefulNodeShutdownBasedOnPodPriority HPAGeneration HPAOptimizedSelectorStore
+    HPAScaleToZero HugepageAwareEviction InOrderInformersBatchProcess InPlacePodLevelResourcesVerticalScaling
+    KubeletCrashLoopBackOffMax KubeletEnsureSecretPulledImages KubeletInUserNamespace
+    KubeletSeparateDiskGC KubeletServiceAccountTokenForCredentialProviders ListFromCacheSnapshot
+    LocalStorageCapacityIsolationFSQuotaMonitoring LoggingBetaOptions ManifestBasedAdmissionControlConfig
+    MatchLabelKeysInPodTopologySpread MatchLabelKeysInPodTopologySpreadSelectorMerge
+    MaxUnavailableStatefulSet MemoryQoS MutablePodResourcesForSuspendedJobs MutableSchedulingDirectivesForSuspendedJobs
+    NFTablesNetlink NodeControllerLeaseCircuitBreaker NominatedNodeNameForExpectation
+    OpenAPIEnums OpportunisticBatching PersistentVolumeClaimUnusedSinceTime PodAndContainerStatsFromCRI
+    PodDeletionCost PodLevelResourceManagers PodLevelResources PodLevelResourcesFixDefaulting
+    PodLevelResourcesFixKubeletQOSClass PodTopologyLabelsAdmission PodsAPI PortForwardWebsockets
+    ReloadKubeletClientCAFile ReloadKubeletServerCertificateFile RemoteRequestHeaderUID
+    ResourceHealthStatus ResourceHealthStatusMessage RestartAllContainersOnContainerExits
+    RotateKubeletServerCertificate SchedulerAsyncAPICalls SchedulerAsyncPreemption
+    SchedulerPopFromBackoffQ ServiceAccountNodeAudienceRestriction SizeBasedListCostEstimate
+    StaleControllerConsistencyDaemonSet StaleControllerConsistencyHPA StaleControllerConsistencyJob
+    StaleControllerConsistencyReplicaSet StaleControllerConsistencyStatefulSet StatefulSetSemanticRevisionComparison
+    StorageCapacityScoring StorageVersionHash StrictIPCIDRValidation StructuredAuthenticationConfigurationEgressSelector
+    StructuredAuthenticationConfigurationJWKSMetrics TokenRequestServiceAccountUIDValidation
+    TopologyManagerPolicyBetaOptions TranslateStreamCloseWebsocketRequests UnauthenticatedHTTP2DOSMitigation
+    UnknownVersionInteroperabilityProxy UnlockWhileProcessingFIFO VolumeLimitScaling
+    WatchList WatchListClient WatchListCompression WebhookRoundTripLoadBalancing WindowsGracefulNodeShutdown
+  byDefault: APIResponseCompression APIServerIdentity AggregatedDiscoveryRemoveBetaType
+    AllowParsingUserUIDFromCertAuth AllowServiceExternalIPs AllowUnsafeMalformedObjectDeletion
+    AtomicFIFO AuthorizePodWebsocketUpgradeCreatePermission CPUManagerPolicyBetaOptions
+    CPUManagerPolicyOptions CRDObservedGenerationTracking CRDValidationRatcheting
+    CSIServiceAccountTokenSecrets ClearingNominatedNodeNameAfterBinding ClientsAllowCARotation
+    ClientsAllowTLSCacheGC ClusterTrustBundle ClusterTrustBundleProjection ComponentFlagz
+    ComponentStatusz ConcurrentWatchObjectDecode ConstrainedImpersonation ContainerCheckpoint
+    ContainerRestartRules ContextualLogging CustomCPUCFSQuotaPeriod CustomResourceFieldSelectors
+    DRAAdminAccess DRAConsumableCapacity DRADeviceBindingConditions DRADeviceTaintRules
+    DRADeviceTaints DRAExtendedResource DRAPartitionableDevices DRAPrioritizedList
+    DRAResourceClaimDeviceStatus DRAResourceClaimGranularStatusAuthorization DRASchedulerFilterTimeout
+    DeclarativeValidation DeclarativeValidationBeta DeploymentReplicaSetTerminatingReplicas
+    DetectCacheInconsistency DisableAllocatorDualWrite DisableCPUQuotaWithExclusiveCPUs
+    DisableNodeKubeProxyVersion DynamicResourceAllocation EnvFiles EtcdRangeStream
+    ExcludeAdmissionWebhookVirtualResources ExecProbeTimeout ExtendWebSocketsToKubelet
+    ExternalServiceAccountTokenSigner GracefulNodeShutdown GracefulNodeShutdownBasedOnPodPriority
+    HPAConfigurableTolerance HPAGeneration HPAOptimizedSelectorStore HPAScaleToZero
+    HostnameOverride HugepageAwareEviction ImageMaximumGCAge ImageVolume InOrderInformers
+    InOrderInformersBatchProcess InPlacePodLevelResourcesVerticalScaling InPlacePodVerticalScaling
+    InPlacePodVerticalScalingInitContainers InformerResourceVersion JobManagedBy KubeProxyIPVS
+    KubeletCgroupDriverFromCRI KubeletCrashLoopBackOffMax KubeletEnsureSecretPulledImages
+    KubeletFineGrainedAuthz KubeletInUserNamespace KubeletPSI KubeletPodResourcesDynamicResources
+    KubeletPodResourcesGet KubeletPodResourcesListUseActivePods KubeletSeparateDiskGC
+    KubeletServiceAccountTokenForCredentialProviders KubeletTracing ListFromCacheSnapshot
+    LoggingBetaOptions ManifestBasedAdmissionControlConfig MatchLabelKeysInPodAffinity
+    MatchLabelKeysInPodTopologySpread MatchLabelKeysInPodTopologySpreadSelectorMerge
+    MaxUnavailableStatefulSet MemoryQoS MultiCIDRServiceAllocator MutableCSINodeAllocatableCount
+    MutablePodResourcesForSuspendedJobs MutableSchedulingDirectivesForSuspendedJobs
+    MutatingAdmissionPolicy NFTablesNetlink NFTablesProxyMode NodeControllerLeaseCircuitBreaker
+    NodeDeclaredFeatures NodeInclusionPolicyInPodTopologySpread NodeLogQuery NodeSwap
+    NominatedNodeNameForExpectation OpenAPIEnums OpportunisticBatching PLEGOnDemandRelist
+    PersistentVolumeClaimUnusedSinceTime PodCertificateRequest PodDeletionCost PodLevelResources
+    PodLevelResourcesFixDefaulting PodLevelResourcesFixKubeletQOSClass PodObservedGenerationTracking
+    PodReadyToStartContainersCondition PodSchedulingReadiness PodTopologyLabelsAdmission
+    PodsAPI PortForwardWebsockets PreferSameTrafficDistribution ProcMountType RecoverVolumeExpansionFailure
+    RecursiveReadOnlyMounts RelaxedEnvironmentVariableValidation RelaxedServiceNameValidation
+    ReloadKubeletClientCAFile ReloadKubeletServerCertificateFile RemoteRequestHeaderUID
+    ResourceHealthStatus ResourceHealthStatusMessage RestartAllContainersOnContainerExits
+    RotateKubeletServerCertificate SELinuxChangePolicy SELinuxMount SELinuxMountReadWriteOncePod
+    SchedulerAsyncPreemption SchedulerPopFromBackoffQ SeparateTaintEvictionController
+    ServiceAccountNodeAudienceRestriction ServiceAccountTokenJTI ServiceAccountTokenNodeBinding
+    ServiceAccountTokenNodeBindingValidation ServiceAccountTokenPodNodeInfo ServiceCIDRStatusFieldWiping
+    SizeBasedListCostEstimate StaleControllerConsistencyDaemonSet StaleControllerConsistencyHPA
+    StaleControllerConsistencyJob StaleControllerConsistencyReplicaSet StaleControllerConsistencyStatefulSet
+    StatefulSetSemanticRevisionComparison StorageCapacityScoring StorageNamespaceIndex
+    StorageVersionHash StorageVersionMigrator StrictIPCIDRValidation StructuredAuthenticationConfigurationEgressSelector
+    StructuredAuthenticationConfigurationJWKSMetrics SupplementalGroupsPolicy SystemdWatchdog
+    TokenRequestServiceAccountUIDValidation TopologyManagerPolicyBetaOptions TopologyManagerPolicyOptions
+    TranslateStreamCloseWebsocketRequests UnauthenticatedHTTP2DOSMitigation UnknownVersionInteroperabilityProxy
+    UnlockWhileProcessingFIFO UserNamespacesSupport VolumeAttributesClass VolumeLimitScaling
+    WatchCacheInitializationPostStartHook WatchList WatchListClient WatchListCompression
+    WebhookRoundTripLoadBalancing WinDSR WinOverlay WindowsGracefulNodeShutdown
+  known: APIResponseCompression APIServerIdentity APIServerTracing APIServerWebhookAuthenticationToken
+    APIServingWithRoutine AggregatedDiscoveryRemoveBetaType AllAlpha AllBeta AllowDNSOnlyNodeCSR
+    AllowInsecureKubeletCertificateSigningRequests AllowOverwriteTerminationGracePeriodSeconds
+    AllowParsingUserUIDFromCertAuth AllowServiceExternalIPs AllowUnsafeMalformedObjectDeletion
+    AnonymousAuthConfigurableEndpoints AnyVolumeDataSource AtomicFIFO AtomicWriteVolumeUserFields
+    AuthorizeNodeWithSelectors AuthorizePodWebsocketUpgradeCreatePermission AuthorizeWithSelectors
+    BtreeWatchCache CBORServingAndStorage CPUManagerPolicyAlphaOptions CPUManagerPolicyBetaOptions
+    CPUManagerPolicyOptions CRDObservedGenerationTracking CRDValidationRatcheting
+    CRIListStreaming CSIServiceAccountTokenSecrets CSIVolumeHealth ChangeContainerStatusOnKubeletRestart
+    ClearingNominatedNodeNameAfterBinding ClientsAllowCARotation ClientsAllowCBOR
+    ClientsAllowTLSCacheGC ClientsPreferCBOR CloudControllerManagerWatchBasedRoutesReconciliation
+    CloudControllerManagerWebhook ClusterTrustBundle ClusterTrustBundleProjection
+    ComponentFlagz ComponentStatusz CompositePodGroup ConcurrentWatchObjectDecode
+    ConsistentListFromCache ConsistentListFromCacheSkipTimeoutFallback ConstrainedImpersonation
+    ContainerCheckpoint ContainerRestartRules ContainerStopSignals ContextualLogging
+    CoordinatedLeaderElection CrossNamespaceVolumeDataSource CustomCPUCFSQuotaPeriod
+    CustomResourceFieldSelectors DRAAdminAccess DRAConsumableCapacity DRADerivedAttributes
+    DRADeviceBindingConditions DRADeviceCompatibilityGroups DRADeviceTaintRules DRADeviceTaints
+    DRAExtendedResource DRAFractionalCapacityRange DRAListTypeAttributes DRANodeAllocatableResources
+    DRAOptionalNodeOperations DRAPartitionableDevices DRAPartitionableDevicesType
+    DRAPrioritizedList DRAResourceClaimDeviceStatus DRAResourceClaimGranularStatusAuthorization
+    DRAResourcePoolStatus DRASchedulerFilterTimeout DRAWorkloadResourceClaims DeclarativeValidation
+    DeclarativeValidationBeta DeclarativeValidationTakeover DefaultPodSysctls DeploymentReplicaSetTerminatingReplicas
+    DetectCacheInconsistency DisableAllocatorDualWrite DisableCPUQuotaWithExclusiveCPUs
+    DisableNodeKubeProxyVersion DynamicResourceAllocation EmptyDirVolumeMode EnvFiles
+    EtcdRangeStream EventedPLEG EvictionRequestAPI ExcludeAdmissionWebhookVirtualResources
+    ExecProbeTimeout ExtendWebSocketsToKubelet ExternalServiceAccountTokenSigner GRPCContainerProbeTLS
+    GangScheduling GenericWorkload GitRepoVolumeDriver GracefulNodeShutdown GracefulNodeShutdownBasedOnPodPriority
+    H2CContainerProbe HPAConfigurableTolerance HPAGeneration HPAOptimizedSelectorStore
+    HPAScaleToZero HostnameOverride HugepageAwareEviction ImageMaximumGCAge ImageVolume
+    ImageVolumeWithDigest InOrderInformers InOrderInformersBatchProcess InPlacePodLevelResourcesVerticalScaling
+    InPlacePodVerticalScaling InPlacePodVerticalScalingExclusiveCPUs InPlacePodVerticalScalingExclusiveMemory
+    InPlacePodVerticalScalingInitContainers InPlacePodVerticalScalingMemoryBackedVolumes
+    InPlacePodVerticalScalingSchedulerPreemption InformerResourceVersion InterPodAffinityHostnameFastPath
+    JobBackoffLimitPerIndex JobManagedBy JobPodReplacementPolicy JobSuccessPolicy
+    KMSv1 KubeProxyIPVS KubeProxyNFTablesLocalhostNodePorts KubeletAllocatedPodsEndpoint
+    KubeletCgroupDriverFromCRI KubeletCrashLoopBackOffMax KubeletEnsureSecretPulledImages
+    KubeletFineGrainedAuthz KubeletInUserNamespace KubeletPSI KubeletPodResourcesDynamicResources
+    KubeletPodResourcesGet KubeletPodResourcesListUseActivePods KubeletRegistrationGetOnExistsOnly
+    KubeletSeparateDiskGC KubeletServiceAccountTokenForCredentialProviders KubeletTracing
+    ListFromCacheSnapshot LocalStorageCapacityIsolationFSQuotaMonitoring LogarithmicScaleDown
+    LoggingAlphaOptions LoggingBetaOptions ManifestBasedAdmissionControlConfig MatchLabelKeysInPodAffinity
+    MatchLabelKeysInPodTopologySpread MatchLabelKeysInPodTopologySpreadSelectorMerge
+    MaxUnavailableStatefulSet MemoryQoS MultiCIDRServiceAllocator MutableCSINodeAllocatableCount
+    MutablePVNodeAffinity MutablePodResourcesForSuspendedJobs MutableSchedulingDirectivesForSuspendedJobs
+    MutatingAdmissionPolicy NFTablesNetlink NFTablesProxyMode NodeControllerLeaseCircuitBreaker
+    NodeDeclaredFeatures NodeInclusionPolicyInPodTopologySpread NodeLifecycleConditions
+    NodeLogQuery NodeSwap NominatedNodeNameForExpectation OpenAPIEnums OpportunisticBatching
+    OrderedNamespaceDeletion PLEGOnDemandRelist PersistentVolumeClaimUnusedSinceTime
+    PodAndContainerStatsFromCRI PodCertificateRequest PodDeletionCost PodGroupPreemptionPolicy
+    PodLevelResourceManagers PodLevelResources PodLevelResourcesFixDefaulting PodLevelResourcesFixKubeletQOSClass
+    PodLifecycleSleepAction PodLifecycleSleepActionAllowZero PodLogsQuerySplitStreams
+    PodObservedGenerationTracking PodReadyToStartContainersCondition PodSchedulingReadiness
+    PodTopologyLabelsAdmission PodsAPI PortForwardWebsockets PreferSameTrafficDistribution
+    PreventStaticPodAPIReferences ProcMountType QOSReserved RecoverVolumeExpansionFailure
+    RecursiveReadOnlyMounts ReduceDefaultCrashLoopBackOffDecay RelaxedDNSSearchValidation
+    RelaxedEnvironmentVariableValidation RelaxedServiceNameValidation ReloadKubeletClientCAFile
+    ReloadKubeletServerCertificateFile RemoteRequestHeaderUID ResilientWatchCacheInitialization
+    ResourceHealthStatus ResourceHealthStatusMessage RestartAllContainersOnContainerExits
+    RetryGenerateName RotateKubeletServerCertificate RuntimeClassInImageCriApi SELinuxChangePolicy
+    SELinuxMount SELinuxMountReadWriteOncePod SchedulerAsyncAPICalls SchedulerAsyncPreemption
+    SchedulerPopFromBackoffQ SchedulerPreQueueingHints SchedulerQueueingHints SeparateCacheWatchRPC
+    SeparateTaintEvictionController ServiceAccountNodeAudienceRestriction ServiceAccountTokenJTI
+    ServiceAccountTokenNodeBinding ServiceAccountTokenNodeBindingValidation ServiceAccountTokenPodNodeInfo
+    ServiceCIDRStatusFieldWiping ShardedListAndWatch SidecarContainers SizeBasedListCostEstimate
+    StaleControllerConsistencyDaemonSet StaleControllerConsistencyHPA StaleControllerConsistencyJob
+    StaleControllerConsistencyReplicaSet StaleControllerConsistencyStatefulSet StatefulSetRecreateStrategy
+    StatefulSetSemanticRevisionComparison StorageCapacityScoring StorageNamespaceIndex
+    StorageVersionAPI StorageVersionHash StorageVersionMigrator StreamingCollectionEncodingToJSON
+    StreamingCollectionEncodingToProtobuf StrictIPCIDRValidation StructuredAuthenticationConfiguration
+    StructuredAuthenticationConfigurationEgressSelector StructuredAuthenticationConfigurationJWKSMetrics
+    SupplementalGroupsPolicy SystemdWatchdog TaintTolerationComparisonOperators TokenRequestServiceAccountUIDValidation
+    TopologyAwareWorkloadScheduling TopologyManagerPolicyAlphaOptions TopologyManagerPolicyBetaOptions
+    TopologyManagerPolicyOptions TranslateStreamCloseWebsocketRequests UnauthenticatedHTTP2DOSMitigation
+    UnknownVersionInteroperabilityProxy UnlockWhileProcessingFIFO UserNamespacesHostNetworkSupport
+    UserNamespacesSupport VolumeAttributesClass VolumeBindMountOptions VolumeLimitScaling
+    WatchCacheInitializationPostStartHook WatchList WatchListClient WatchListCompression
+    WebhookRoundTripLoadBalancing WinDSR WinOverlay WindowsCPUAndMemoryAffinity WindowsGracefulNodeShutdown
+    WindowsHostNetwork WorkloadAwarePreemption WorkloadWithJob
+  locked: AggregatedDiscoveryRemoveBetaType AllowOverwriteTerminationGracePeriodSeconds
+    CPUManagerPolicyOptions CRDValidationRatcheting CSIServiceAccountTokenSecrets
+    CustomResourceFieldSelectors DRAAdminAccess DRAExtendedResource DRAPrioritizedList
+    DRAResourceClaimDeviceStatus DeclarativeValidation DeclarativeValidationTakeover
+    DisableAllocatorDualWrite DisableCPUQuotaWithExclusiveCPUs DisableNodeKubeProxyVersion
+    DynamicResourceAllocation ExecProbeTimeout ExternalServiceAccountTokenSigner GitRepoVolumeDriver
+    HPAConfigurableTolerance HostnameOverride ImageMaximumGCAge ImageVolume InOrderInformers
+    InPlacePodVerticalScaling InPlacePodVerticalScalingInitContainers JobManagedBy
+    KubeletCgroupDriverFromCRI KubeletFineGrainedAuthz KubeletPSI KubeletPodResourcesDynamicResources
+    KubeletPodResourcesGet KubeletTracing MatchLabelKeysInPodAffinity MultiCIDRServiceAllocator
+    MutableCSINodeAllocatableCount NFTablesProxyMode NodeDeclaredFeatures NodeInclusionPolicyInPodTopologySpread
+    NodeLogQuery NodeSwap PLEGOnDemandRelist PodObservedGenerationTracking PodReadyToStartContainersCondition
+    PodSchedulingReadiness PreferSameTrafficDistribution ProcMountType RecoverVolumeExpansionFailure
+    RecursiveReadOnlyMounts RelaxedEnvironmentVariableValidation RelaxedServiceNameValidation
+    SELinuxChangePolicy SELinuxMountReadWriteOncePod SeparateCacheWatchRPC SeparateTaintEvictionController
+    ServiceAccountTokenJTI ServiceAccountTokenNodeBinding ServiceAccountTokenNodeBindingValidation
+    ServiceAccountTokenPodNodeInfo SupplementalGroupsPolicy SystemdWatchdog TopologyManagerPolicyOptions
+    UserNamespacesSupport VolumeAttributesClass WatchCacheInitializationPostStartHook
+    WinDSR WinOverlay
+  needs:
+    ClusterTrustBundleProjection:
+    - ClusterTrustBundle
+    CompositePodGroup:
+    - GenericWorkload
+    - TopologyAwareWorkloadScheduling
+    DRAAdminAccess:
+    - DynamicResourceAllocation
+    DRAConsumableCapacity:
+    - DynamicResourceAllocation
+    DRADerivedAttributes:
+    - DynamicResourceAllocation
+    DRADeviceBindingConditions:
+    - DRAResourceClaimDeviceStatus
+    - DynamicResourceAllocation
+    DRADeviceCompatibilityGroups:
+    - DRAPartitionableDevices
+    - DynamicResourceAllocation
+    DRADeviceTaintRules:
+    - DRADeviceTaints
+    DRADeviceTaints:
+    - DynamicResourceAllocation
+    DRAExtendedResource:
+    - DynamicResourceAllocation
+    DRAFractionalCapacityRange:
+    - DRAConsumableCapacity
+    DRAListTypeAttributes:
+    - DynamicResourceAllocation
+    DRANodeAllocatableResources:
+    - DynamicResourceAllocation
+    DRAOptionalNodeOperations:
+    - DynamicResourceAllocation
+    - NodeDeclaredFeatures
+    DRAPartitionableDevices:
+    - DynamicResourceAllocation
+    DRAPartitionableDevicesType:
+    - DRAPartitionableDevices
+    - DRAResourcePoolStatus
+    - DynamicResourceAllocation
+    DRAPrioritizedList:
+    - DynamicResourceAllocation
+    DRAResourceClaimGranularStatusAuthorization:
+    - DRAResourceClaimDeviceStatus
+    - DynamicResourceAllocation
+    DRAResourcePoolStatus:
+    - DynamicResourceAllocation
+    DRASchedulerFilterTimeout:
+    - DynamicResourceAllocation
+    DRAWorkloadResourceClaims:
+    - DynamicResourceAllocation
+    - GenericWorkload
+    DeclarativeValidationBeta:
+    - DeclarativeValidation
+    DeclarativeValidationTakeover:
+    - DeclarativeValidation
+    DisableAllocatorDualWrite:
+    - MultiCIDRServiceAllocator
+    EventedPLEG:
+    - PLEGOnDemandRelist
+    ExtendWebSocketsToKubelet:
+    - NodeDeclaredFeatures
+    GracefulNodeShutdownBasedOnPodPriority:
+    - GracefulNodeShutdown
+    H2CContainerProbe:
+    - NodeDeclaredFeatures
+    ImageVolumeWithDigest:
+    - ImageVolume
+    InPlacePodLevelResourcesVerticalScaling:
+    - InPlacePodVerticalScaling
+    - NodeDeclaredFeatures
+    - PodLevelResources
+    InPlacePodVerticalScalingExclusiveCPUs:
+    - InPlacePodVerticalScaling
+    InPlacePodVerticalScalingExclusiveMemory:
+    - InPlacePodVerticalScaling
+    InPlacePodVerticalScalingInitContainers:
+    - InPlacePodVerticalScaling
+    - NodeDeclaredFeatures
+    InPlacePodVerticalScalingMemoryBackedVolumes:
+    - InPlacePodVerticalScaling
+    - NodeDeclaredFeatures
+    InPlacePodVerticalScalingSchedulerPreemption:
+    - InPlacePodVerticalScaling
+    KubeletAllocatedPodsEndpoint:
+    - InPlacePodVerticalScaling
+    MatchLabelKeysInPodTopologySpreadSelectorMerge:
+    - MatchLabelKeysInPodTopologySpread
+    NodeControllerLeaseCircuitBreaker:
+    - AtomicFIFO
+    PodGroupPreemptionPolicy:
+    - GenericWorkload
+    PodLevelResourceManagers:
+    - PodLevelResources
+    PodLevelResourcesFixDefaulting:
+    - PodLevelResources
+    PodLevelResourcesFixKubeletQOSClass:
+    - PodLevelResources
+    ProcMountType:
+    - UserNamespacesSupport
+    ResourceHealthStatus:
+    - DynamicResourceAllocation
+    ResourceHealthStatusMessage:
+    - ResourceHealthStatus
+    RestartAllContainersOnContainerExits:
+    - ContainerRestartRules
+    - NodeDeclaredFeatures
+    ServiceAccountTokenNodeBinding:
+    - ServiceAccountTokenNodeBindingValidation
+    StaleControllerConsistencyDaemonSet:
+    - AtomicFIFO
+    StaleControllerConsistencyHPA:
+    - AtomicFIFO
+    StaleControllerConsistencyJob:
+    - AtomicFIFO
+    StaleControllerConsistencyReplicaSet:
+    - AtomicFIFO
+    StaleControllerConsistencyStatefulSet:
+    - AtomicFIFO
+    StorageVersionAPI:
+    - APIServerIdentity
+    TopologyAwareWorkloadScheduling:
+    - GenericWorkload
+    UnknownVersionInteroperabilityProxy:
+    - APIServerIdentity
+    UserNamespacesHostNetworkSupport:
+    - NodeDeclaredFeatures
+    - UserNamespacesSupport
+    WindowsGracefulNodeShutdown:
+    - GracefulNodeShutdown
+    WorkloadWithJob:
+    - GenericWorkload
 kinds:
   duration:
     advice: a duration with its unit, such as 90s or 5m

@@ -19,15 +19,6 @@
 {{- end }}
 {{- end }}
 
-{{/* Takes (list value names), where names has the known gates with spaces between them. */}}
-{{- define "ladder.checkGates" -}}
-{{- $known := last . | splitList " " }}
-{{- range first . | nospace | splitList "," | compact }}
-  {{- $name := splitList "=" . | first }}
-  {{- if not (has $name $known) }}{{ fail (printf "There is no feature gate %q. Mend --feature-gates." $name) }}{{ end }}
-{{- end }}
-{{- end }}
-
 {{/* Takes all flags. */}}
 {{- define "ladder.checkRepeatedGroups" -}}
 {{- $seen := dict }}
@@ -80,6 +71,9 @@
 {{- end }}
 {{- if and (get $given "drain-priority-config") (hasKey $given "max-graceful-termination-sec") }}
   {{- fail "--drain-priority-config sets each band's grace period, so leave out --max-graceful-termination-sec." }}
+{{- end }}
+{{- if and (get $given "vmodule") (eq (get $given "logging-format" | toString) "json") }}
+  {{- fail "--vmodule works only with the text format. Leave out either it or --logging-format=json." }}
 {{- end }}
 {{- range list "cpu" "memory" }}
   {{- $short := get $given (print . "-difference-ratio") }}

@@ -18,13 +18,13 @@
       {{- end }}
     {{- end }}
     {{- include "ladder.checkValue" . }}
-    {{- if eq .name "feature-gates" }}{{ include "ladder.checkGates" (list .value $table.featureGates) }}{{ end }}
     {{- include "ladder.checkProvidersValue" (list (get $given "cloud-provider" | toString) .) }}
   {{- end }}
 {{- end }}
 
 {{- include "ladder.checkExpanders" (list $given $table.expanders (include "ladder.servesExpander" .)) }}
 {{- if has (get $given "cloud-provider") (list "aws" "gce" "mcm") }}{{ include "ladder.checkRepeatedGroups" $flags }}{{ end }}
+{{- include "ladder.checkGates" (list $flags $given $table.featureGates) }}
 {{- include "ladder.checkCombinations" $given }}
 {{- if include "ladder.switch" (list . "leader-elect" true) }}{{ include "ladder.checkElection" $given }}{{ end }}
 {{- include "ladder.checkLogFiles" . }}

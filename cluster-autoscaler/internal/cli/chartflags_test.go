@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -10,7 +11,9 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/sets"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
+	"k8s.io/component-base/featuregate"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/yaml"
 
@@ -83,17 +86,40 @@ func classify(set *pflag.FlagSet, accepts func(name, value string) bool) map[str
 	return kinds
 }
 
-// gateNames lists the gates that the binary knows, in one line.
-func gateNames(t *testing.T) string {
+// gateTable has lists of gates, each with spaces between the names.
+type gateTable struct {
+	Known     string `json:"known"`
+	ByDefault string `json:"byDefault"`
+	Locked    string `json:"locked"`
+	// Alpha and Beta follow the gates AllAlpha and AllBeta.
+	Alpha string `json:"alpha"`
+	Beta  string `json:"beta"`
+	// Needs has the gates that must be on for a gate to be on.
+	Needs map[featuregate.Feature][]featuregate.Feature `json:"needs"`
+}
+
+func describeGates(t *testing.T) gateTable {
 	gates := utilfeature.DefaultMutableFeatureGate.DeepCopy()
 	_, err := setGates(gates, nil)
 	require.NoError(t, err)
-	names := slices.Clone(retiredGates)
-	for gate := range gates.GetAll() {
-		names = append(names, string(gate))
+	where := func(test func(featuregate.FeatureSpec) bool, names ...string) string {
+		for gate, spec := range gates.GetAll() {
+			if test(spec) {
+				names = append(names, string(gate))
+			}
+		}
+		return strings.Join(sets.List(sets.New(names...)), " ")
 	}
-	slices.Sort(names)
-	return strings.Join(slices.Compact(names), " ")
+	needs := gates.Dependencies()
+	maps.DeleteFunc(needs, func(_ featuregate.Feature, needed []featuregate.Feature) bool { return len(needed) == 0 })
+	return gateTable{
+		Known:     where(func(featuregate.FeatureSpec) bool { return true }, retiredGates...),
+		ByDefault: where(func(spec featuregate.FeatureSpec) bool { return spec.Default }),
+		Locked:    where(func(spec featuregate.FeatureSpec) bool { return spec.LockToDefault }),
+		Alpha:     where(func(spec featuregate.FeatureSpec) bool { return spec.PreRelease == featuregate.Alpha }),
+		Beta:      where(func(spec featuregate.FeatureSpec) bool { return spec.PreRelease == featuregate.Beta }),
+		Needs:     needs,
+	}
 }
 
 func TestTheChartsFlagsAreCurrent(t *testing.T) {
@@ -112,7 +138,7 @@ func TestTheChartsFlagsAreCurrent(t *testing.T) {
 
 	table, err := yaml.Marshal(map[string]any{
 		"autoscaler": autoscaler, "expanderServer": server, "kinds": valueKinds, "removed": removedFlags, "expanders": expander.Names,
-		"featureGates": gateNames(t),
+		"featureGates": describeGates(t),
 	})
 	require.NoError(t, err)
 	want := "# Made from the binary's flags by go generate ./internal/cli. Do not edit it.\n" + string(table)
