@@ -231,7 +231,7 @@ func (p provider) Terminate(_ context.Context, id string, victims []cloud.Victim
 		for _, victim := range victims {
 			if m := g.machine(victim.ID); m != nil && m.State != cloud.Deleting {
 				g.target--
-				p.audit.Wrote(m.name, p.now)
+				p.audit.Ended(m.name, p.now)
 				p.end(g, m, false)
 				p.checkMinimum(g)
 			}

@@ -142,7 +142,7 @@ func (r *run) auditTaint(update *v1.Node) {
 func (r *run) checkBudgets() {
 	for _, l := range r.hardware.history() {
 		if sent, doomed := r.hardware.doomedAt(l.Name); doomed && !l.lost {
-			r.audit.Wrote(l.NodeName(), sent)
+			r.audit.Ended(l.NodeName(), sent)
 		}
 	}
 	breaches, tight := r.audit.Verdict()

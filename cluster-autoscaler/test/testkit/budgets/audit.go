@@ -24,8 +24,8 @@ type Audit struct {
 type write struct {
 	node string
 	at   time.Time
-	// lifts is set if it took the deletion taint off.
-	lifts bool
+	// lifts is set if it took the deletion taint off, and ends if it ended the machine.
+	lifts, ends bool
 }
 
 type version struct {
@@ -45,8 +45,8 @@ type start struct {
 }
 
 type removal struct {
-	node, group      string
-	began, lastWrite time.Time
+	node, instance, group string
+	began, lastWrite      time.Time
 	// handedBack is zero unless the node's deletion taint was lifted.
 	handedBack time.Time
 }
@@ -76,7 +76,7 @@ func (a *Audit) Planned(d *plan.Decision, now time.Time) {
 			s := start{node: r.Node.Name, group: r.Node.Offering.Group().Name, reason: reasonOf(command), at: d.Now, decided: now, sizes: sizes}
 			if command.Draining {
 				s.earlier = a.removals
-				a.removals = append(a.removals, &removal{node: s.node, group: s.group, began: d.Now})
+				a.removals = append(a.removals, &removal{node: s.node, instance: r.Node.Instance.ID, group: s.group, began: d.Now})
 			}
 			// A zero-or-max group goes as a whole once one removal is allowed, and what cannot stay anyway needs no leave.
 			if (i == 0 || !command.Draining) && s.reason != "incomplete" && s.reason != "interrupted" {
@@ -93,10 +93,13 @@ func reasonOf(command *ledger.Command) string {
 	return string(command.Reason)
 }
 
-// Wrote notes that a node got the deletion taint, lost a pod to an eviction, or had its machine ended.
+// Wrote notes that a node got the deletion taint, or lost a pod to an eviction.
 func (a *Audit) Wrote(node string, at time.Time) { a.note(write{node: node, at: at}) }
 
-// Lifted notes that a node lost the deletion taint. If its machine ends later under another name, that is another removal.
+// Ended notes the end of the machine that first registered as the node.
+func (a *Audit) Ended(node string, at time.Time) { a.note(write{node: node, at: at, ends: true}) }
+
+// Lifted notes that a node lost the deletion taint.
 func (a *Audit) Lifted(node string, at time.Time) { a.note(write{node: node, at: at, lifts: true}) }
 
 func (a *Audit) note(w write) {
@@ -107,7 +110,7 @@ func (a *Audit) note(w write) {
 
 func (a *Audit) matchWrites() {
 	for _, w := range a.writes {
-		switch r := a.removalOf(w.node, w.at); {
+		switch r := a.removalOf(w); {
 		case r == nil:
 		case w.lifts:
 			r.handedBack = w.at
@@ -117,10 +120,20 @@ func (a *Audit) matchWrites() {
 	}
 }
 
-// removalOf finds the last one that had begun by then, or returns nil.
-func (a *Audit) removalOf(node string, at time.Time) *removal {
+// removalOf returns nil for a write that belongs to no removal.
+func (a *Audit) removalOf(w write) *removal {
+	named := a.lastRemoval(w.at, func(r *removal) bool { return r.node == w.node })
+	if named == nil || !w.ends {
+		return named
+	}
+	// The machine may have registered again, and been removed under its new name.
+	return a.lastRemoval(w.at, func(r *removal) bool { return r.instance == named.instance })
+}
+
+// lastRemoval looks among those that had begun by then. It returns nil if none matches.
+func (a *Audit) lastRemoval(at time.Time, matches func(*removal) bool) *removal {
 	for _, r := range slices.Backward(a.removals) {
-		if r.node == node && !r.began.After(at) {
+		if matches(r) && !r.began.After(at) {
 			return r
 		}
 	}
