@@ -7,6 +7,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"ladder.local/cluster-autoscaler/internal/cluster"
 	"ladder.local/cluster-autoscaler/test/sandbox/emulator"
 )
 
@@ -38,11 +39,18 @@ func (r *run) believable(spec emulator.Spec, name string) *v1.Node {
 func (r *run) onceStarted(node *v1.Node, now time.Time) *v1.Node {
 	history := r.hardware.history()
 	i := slices.IndexFunc(history, func(l life) bool { return l.Runs(node) })
-	if i < 0 || now.Sub(node.CreationTimestamp.Time) > startupTime {
+	if i < 0 {
 		return node
 	}
 	promised, started := r.believable(history[i].Spec, node.Name), node.DeepCopy()
-	maps.Copy(started.Labels, promised.Labels)
+	isYoung := now.Sub(node.CreationTimestamp.Time) <= startupTime
+	// The wait for a label begins only when the node becomes ready.
+	if isYoung || now.Sub(cluster.ReadyChanged(node)) <= startupTime {
+		maps.Copy(started.Labels, promised.Labels)
+	}
+	if !isYoung {
+		return started
+	}
 	for _, device := range []v1.ResourceName{widget, gpuResource} {
 		if amount, has := promised.Status.Allocatable[device]; has {
 			started.Status.Allocatable[device] = amount
