@@ -301,12 +301,28 @@ func (r *run) checkPlace(pod *v1.Pod, node string) {
 
 // refusalAfterPreemption lets a pod push expendable pods off the node, if it may.
 func (r *run) refusalAfterPreemption(pod *v1.Pod, node string) string {
+	all := r.oracle.Pods
+	defer func() { r.oracle.Pods = all }()
+	r.oracle.Pods = seenBy(pod, all)
 	if ptr.Deref(pod.Spec.PreemptionPolicy, v1.PreemptLowerPriority) != v1.PreemptNever {
-		all := r.oracle.Pods
-		defer func() { r.oracle.Pods = all }()
-		r.oracle.Pods = slices.DeleteFunc(slices.Clone(all), func(other *v1.Pod) bool { return other.Spec.NodeName == node && expendable(other) })
+		r.oracle.Pods = slices.DeleteFunc(r.oracle.Pods, func(other *v1.Pod) bool { return other.Spec.NodeName == node && expendable(other) })
 	}
 	return r.oracle.Refusal(r.ctx, pod, node)
+}
+
+// seenBy copies a list of pods. The scheduler sees no stand-in, so one takes room but does not count in a real pod's spread.
+func seenBy(pod *v1.Pod, others []*v1.Pod) []*v1.Pod {
+	seen := slices.Clone(others)
+	if !spreads(pod) || cluster.IsStandIn(pod) {
+		return seen
+	}
+	for i, other := range seen {
+		if cluster.IsStandIn(other) {
+			seen[i] = new(*other)
+			seen[i].Labels = nil
+		}
+	}
+	return seen
 }
 
 // checkRest holds rules 4, 5 and 8 against the cluster once it has converged.
