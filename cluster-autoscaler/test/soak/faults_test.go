@@ -83,7 +83,10 @@ func (r *run) throughCloud(ctx context.Context, request any, info *grpc.UnarySer
 		group = about.GetGroup()
 	}
 	writes := slices.Contains([]string{increase, decrease, remove}, method)
-	sent := time.Now()
+	sent, machinesThen := time.Now(), 0
+	if method == decrease {
+		machinesThen = r.machinesIn(group)
+	}
 	if writes {
 		r.checkLease(method)
 	}
@@ -94,7 +97,7 @@ func (r *run) throughCloud(ctx context.Context, request any, info *grpc.UnarySer
 		if !writes {
 			return r.serveCloud(ctx, request, info, server)
 		}
-		if method == decrease && time.Since(sent) > 0 && r.mayHaveFilled(group, sent) {
+		if method == decrease && time.Since(sent) > 0 && r.mayHaveFilled(group, sent, machinesThen) {
 			return nil, status.Error(codes.Unavailable, "the request was lost")
 		}
 		deletion, _ := request.(*pb.Deletion)

@@ -26,12 +26,15 @@ type httpCall struct {
 }
 
 func (r *run) throughHTTP(call httpCall, server func() *http.Response) (*http.Response, error) {
-	sent := time.Now()
+	sent, machinesThen := time.Now(), 0
+	if call.withdraws {
+		machinesThen = r.machinesIn(call.about)
+	}
 	serve := func() (reply *http.Response) {
 		if !call.writes {
 			return server()
 		}
-		if call.withdraws && time.Since(sent) > time.Millisecond && r.mayHaveFilled(call.about, sent) {
+		if call.withdraws && time.Since(sent) > time.Millisecond && r.mayHaveFilled(call.about, sent, machinesThen) {
 			return call.Broken()
 		}
 		r.hardware.land(call.victims, sent, func() {

@@ -48,9 +48,12 @@ func (r *run) landLate(ctx context.Context, dice *rand.Rand, land func()) {
 	})
 }
 
-// mayHaveFilled reports whether a withdrawal would now run into its documented race: stock
-// has come since it was sent, so the cloud may have filled the gap. Such a request is lost instead.
-func (r *run) mayHaveFilled(group string, sent time.Time) bool {
+// mayHaveFilled reports whether a withdrawal would now run into its documented race: a machine
+// or stock has come since it was sent, so the cloud may have filled the gap. Such a request is lost instead.
+func (r *run) mayHaveFilled(group string, sent time.Time, machinesThen int) bool {
+	if r.machinesIn(group) > machinesThen {
+		return true
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.aws == nil {
@@ -88,4 +91,13 @@ func (r *run) wasRecycled(id string) bool {
 	return slices.ContainsFunc(r.emulator.View().Journal, func(line string) bool {
 		return strings.HasSuffix(line, id+" was recycled") || strings.HasSuffix(line, id+" died while pending")
 	})
+}
+
+func (r *run) machinesIn(group string) (machines int) {
+	for _, row := range r.emulator.View().Groups {
+		if row.Group == group {
+			machines += row.Machines
+		}
+	}
+	return machines
 }
