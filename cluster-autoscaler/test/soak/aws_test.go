@@ -86,6 +86,13 @@ func (r *run) loseTrackOfFleet() {
 	}
 }
 
+// hasCrossedLaunch reports whether a group began a launch just as its capacity was lowered. The
+// autoscaler must then raise it again, and a kill before that is a documented race.
+func (r *run) hasCrossedLaunch(group string) bool {
+	account, onAWS := r.emulator.(*awsemulator.Cloud)
+	return onAWS && account.IsLaunching(group)
+}
+
 // isLeftToChance reports whether a row is the larger type of a group whose fleets have kept losing their instances.
 // Such a group picks its own types for an hour, so only its smallest is sure.
 func (r *run) isLeftToChance(row emulator.GroupView) bool {

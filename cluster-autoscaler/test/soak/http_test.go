@@ -44,7 +44,9 @@ func (r *run) throughHTTP(call httpCall, server func() *http.Response) (*http.Re
 		if reply.StatusCode == http.StatusOK {
 			r.noteDeletion(call.victims, sent)
 		}
-		r.wrote()
+		if !call.withdraws || !r.hasCrossedLaunch(call.about) {
+			r.wrote()
+		}
 		return reply
 	}
 	if call.writes {

@@ -62,6 +62,14 @@ func (c *Cloud) filled(g *group) (units int) {
 	return units
 }
 
+// IsLaunching reports whether a group has begun a launch that has no instance yet.
+func (c *Cloud) IsLaunching(name string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	g, failure := c.group(name)
+	return failure == nil && g.launching > 0
+}
+
 func (c *Cloud) wake(g *group, delay time.Duration) { c.after(delay, func() { c.reconcile(g) }) }
 
 // reconcile brings a group to its desired capacity, with types and victims of
