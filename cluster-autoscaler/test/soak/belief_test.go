@@ -39,18 +39,12 @@ func (r *run) believable(spec emulator.Spec, name string) *v1.Node {
 func (r *run) onceStarted(node *v1.Node, now time.Time) *v1.Node {
 	history := r.hardware.history()
 	i := slices.IndexFunc(history, func(l life) bool { return l.Runs(node) })
-	if i < 0 {
+	// The longest wait is that for a label, which begins only when the node becomes ready.
+	if i < 0 || now.Sub(cluster.ReadyChanged(node)) > startupTime {
 		return node
 	}
 	promised, started := r.believable(history[i].Spec, node.Name), node.DeepCopy()
-	isYoung := now.Sub(node.CreationTimestamp.Time) <= startupTime
-	// The wait for a label begins only when the node becomes ready.
-	if isYoung || now.Sub(cluster.ReadyChanged(node)) <= startupTime {
-		maps.Copy(started.Labels, promised.Labels)
-	}
-	if !isYoung {
-		return started
-	}
+	maps.Copy(started.Labels, promised.Labels)
 	for _, device := range []v1.ResourceName{widget, gpuResource} {
 		if amount, has := promised.Status.Allocatable[device]; has {
 			started.Status.Allocatable[device] = amount
