@@ -114,6 +114,9 @@ func (f *Filters) parseNode(source *cluster.Node, earlier *Node) *Node {
 		if pod.AsksForDevices() {
 			node.model.claimants = append(node.model.claimants, pod)
 		}
+		if cluster.IsStandIn(pod.Pod) {
+			node.model.standIns = append(node.model.standIns, pod)
+		}
 		if pod.volumes > 0 {
 			node.model.mounters = append(node.model.mounters, pod)
 		}

@@ -56,6 +56,8 @@ type model struct {
 	csi         *storagev1.CSINode
 	// residents are the pods that the snapshot has on a real node, but for the expendable.
 	residents []*Pod
+	// standIns are those of them that exist only in plans.
+	standIns []*Pod
 	// settled is what they request, if none of them is being deleted.
 	settled *Resources
 	// claimants are those of its pods in the snapshot that ask for devices.
@@ -147,6 +149,9 @@ func (n *Node) Expendable() []*Pod { return n.expendable }
 // Residents are the pods that the snapshot has on the node, but for the
 // expendable, whatever has happened since.
 func (n *Node) Residents() []*Pod { return n.model.residents }
+
+// StandIns are the residents that exist only in plans.
+func (n *Node) StandIns() []*Pod { return n.model.standIns }
 
 // Settled sums the requests of the residents. It is nil if one is being deleted.
 func (n *Node) Settled() *Resources { return n.model.settled }

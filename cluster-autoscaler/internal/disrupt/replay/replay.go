@@ -114,7 +114,10 @@ func (t *Trial) Keep(fresh []*fit.Node) (outcome Outcome) {
 		if squatted {
 			t.Steps += stepsPerScore * t.Sim.Squat(fresh, play%2 == 0)
 		}
-		outcome = t.play(hosts, play)
+		outcome = t.playBlind(hosts, play)
+		if outcome.Misfit == nil {
+			outcome = t.play(hosts, play)
+		}
 	}
 	return outcome
 }
