@@ -93,6 +93,7 @@ func (r *run) aim(trial *replay.Trial, commands []*ledger.Command) {
 		}
 	}
 	trial.Width = len(trial.Sources)
+	trial.MaySplitSpare = !slices.ContainsFunc(commands, func(c *ledger.Command) bool { return reasonNamed(c.Reason).due == nil })
 }
 
 // keepWave leaves the drains in the simulation, for later ones to build on, if they strand no pod.

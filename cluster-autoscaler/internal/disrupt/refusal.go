@@ -1,15 +1,29 @@
 package disrupt
 
-import "ladder.local/cluster-autoscaler/internal/nodegroup"
+import (
+	"cmp"
+	"time"
+
+	"ladder.local/cluster-autoscaler/internal/ledger"
+	"ladder.local/cluster-autoscaler/internal/nodegroup"
+)
+
+// fallbackRefusal is the first pause where --unremovable-node-recheck-timeout is zero, which would never double.
+const fallbackRefusal = time.Minute
 
 // refusal names a node at which a replacement was given up.
 type refusal struct {
 	node string
-	// forUpkeep keeps a node that has to go from waiting out the pause of a move that only saves money.
-	forUpkeep bool
+	// upkeep is empty for a move that only saves money. A node that has to go waits out no other reason's pause.
+	upkeep ledger.Reason
 }
 
-func refusalOf(why *reason, node *nodegroup.Node) refusal { return refusal{node.Name, why.due != nil} }
+func refusalOf(why *reason, node *nodegroup.Node) refusal {
+	if why.due == nil {
+		return refusal{node: node.Name}
+	}
+	return refusal{node.Name, why.name}
+}
 
 // refuse abandons a replacement at a node that cannot go, and gives that node a doubling pause.
 // The next plan could else find the same move at once, and buy nodes for it without end.
@@ -20,7 +34,7 @@ func (r *run) refuse(p *replacement, node *nodegroup.Node, why string) {
 
 func (r *run) noteRefusal(why *reason, node *nodegroup.Node) {
 	key := refusalOf(why, node)
-	length := min(max(2*r.plan.Memory.refused[key].length, r.Recheck), longestPause)
+	length := min(max(2*r.plan.Memory.refused[key].length, cmp.Or(r.Recheck, fallbackRefusal)), longestPause)
 	r.plan.Memory.refused[key] = pause{until: r.in.Now.Add(length), length: length}
 }
 

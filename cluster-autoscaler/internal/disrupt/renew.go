@@ -59,8 +59,9 @@ func (r *run) renew(why *reason, node *nodegroup.Node, load podrules.Load, offer
 	}
 	open, limit := r.openRoutes(node, tight, trial)
 	if len(open) == 0 {
-		// The node has to go even if a preference suffers.
+		// The node has to go even if a preference or the spare room suffers.
 		trial.Wishes = nil
+		trial.MaySplitSpare = true
 		open, limit = r.openRoutes(node, tight, trial)
 	}
 	switch {

@@ -2,10 +2,13 @@ package disrupt_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
+	"ladder.local/cluster-autoscaler/internal/cloud"
 	"ladder.local/cluster-autoscaler/internal/cluster"
+	"ladder.local/cluster-autoscaler/test/testkit"
 )
 
 func TestADrainMustLeaveTheSpareRoomThatTheSchedulerDoesNotSee(t *testing.T) {
@@ -28,4 +31,18 @@ func TestADrainMustLeaveTheSpareRoomThatTheSchedulerDoesNotSee(t *testing.T) {
 			assert.Equal(t, test.want, r.settle(), r.why())
 		})
 	}
+}
+
+func TestANodeThatHasToGoIsReplacedAtTheCostOfSpareRoom(t *testing.T) {
+	run(t, "no new node could take the stand-in", func(t *testing.T, r *rig) {
+		r.node(r.pool, "2")
+		r.pool.Instances[0].Notice = &cloud.Notice{Kind: cloud.Maintenance}
+		large := r.AddGroup("large", testkit.Machine(testkit.Resources("16", "64Gi")))
+		r.node(large, "15")
+		r.Pods[1].UID = cluster.StandInUID(r.Pods[1].UID, 0)
+
+		r.begin(r.pool)
+		r.arrive(r.pool, 1)
+		assert.Equal(t, []string{"pool-0"}, r.after(time.Minute), r.why())
+	})
 }

@@ -119,6 +119,7 @@ func (r *run) trialOf(p *replacement, queue []leaver) *replay.Trial {
 		pods += len(l.Pods)
 	}
 	trial.Plays = replay.Plays(pods)
+	trial.MaySplitSpare = p.why.due != nil
 	return trial
 }
 

@@ -269,6 +269,22 @@ func TestADueNodeWhoseNewNodeOthersHaveTaken(t *testing.T) {
 		}
 		r.begin(r.pool)
 	})
+	run(t, "gets a pause even if rechecks have none", func(t *testing.T, r *rig) {
+		r.Recheck = 0
+		dueForMaintenance(r)
+		loseNewNode(r)
+		r.after(time.Second)
+		assert.Empty(t, r.last.Replacements())
+	})
+	run(t, "does not wait out the pause of another reason", func(t *testing.T, r *rig) {
+		r.Upkeep.ReplaceDrifted = true
+		r.node(r.pool, "3")
+		r.pool.Instances[0].Drift = "has an old image"
+		loseNewNode(r)
+		r.pool.Instances[0].Notice = &cloud.Notice{Kind: cloud.Maintenance}
+		r.after(0)
+		assert.Len(t, r.last.Replacements(), 1)
+	})
 	run(t, "is drained as soon as there is room", func(t *testing.T, r *rig) {
 		dueForMaintenance(r)
 		loseNewNode(r)

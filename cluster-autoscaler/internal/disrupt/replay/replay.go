@@ -59,6 +59,8 @@ type Trial struct {
 	Evicted []*fit.Pod
 	// Wishes is nil unless the drains must leave every preference as well met as it is.
 	Wishes *Wishes
+	// MaySplitSpare is set if the drains are worth buying spare room again for.
+	MaySplitSpare bool
 	// Steps counts the work so far.
 	Steps int
 

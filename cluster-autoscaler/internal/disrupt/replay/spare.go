@@ -19,9 +19,12 @@ func isStandIn(pod *fit.Pod) bool { return cluster.IsStandIn(pod.Pod) }
 // playBlind plays the drains as the scheduler sees them, without the stand-ins. Evicted pods can split the
 // spare room so that it would have to be bought again. It leaves the simulation as it was, and reports only a misfit.
 func (t *Trial) playBlind(hosts []*fit.Node, number int) Outcome {
+	if t.MaySplitSpare || len(t.Sources) == 0 {
+		return Outcome{}
+	}
 	defer t.Sim.Revert(t.Sim.Mark())
 	seats := t.liftStandIns(hosts)
-	if len(seats) == 0 || len(t.Sources) == 0 {
+	if len(seats) == 0 {
 		return Outcome{}
 	}
 	blind := &Trial{Sim: t.Sim, Width: t.Width, Evicted: slices.DeleteFunc(slices.Clone(t.Evicted), isStandIn)}
@@ -35,7 +38,7 @@ func (t *Trial) playBlind(hosts []*fit.Node, number int) Outcome {
 	}
 	if homeless := t.seatAgain(seats, hosts); homeless != nil {
 		const why = "stands for room that the evicted pods could take, since the scheduler sees it as free"
-		return Outcome{Misfit: homeless, From: t.sourceFor(homeless), Why: why}
+		return Outcome{Misfit: homeless, From: t.sourceFor(culpritFor(homeless, seats, outcome.Landings)), Why: why}
 	}
 	return Outcome{}
 }
@@ -86,6 +89,17 @@ func (t *Trial) placeOnFirst(pod *fit.Pod, hosts []*fit.Node) bool {
 		}
 	}
 	return false
+}
+
+// culpritFor finds an evicted pod that has landed on a stand-in's node. Without one it is the stand-in itself.
+func culpritFor(standIn *fit.Pod, seats []seat, landings []Landing) *fit.Pod {
+	home := seats[slices.IndexFunc(seats, func(s seat) bool { return s.pod == standIn })].node
+	for _, landing := range landings {
+		if landing.To == home && landing.From != nil {
+			return landing.Pod
+		}
+	}
+	return standIn
 }
 
 // sourceFor finds the drain that a pod comes from. The first one stands for a pod that comes from none.
