@@ -185,3 +185,19 @@ func TestAReplacementOwnsOnlyTheNodesThatItAskedFor(t *testing.T) {
 		assert.Equal(t, []string{"i-1", "pool-1"}, owned)
 	})
 }
+
+func TestATimeoutPausesTheOfferingThatWasOrdered(t *testing.T) {
+	run(t, "although the cloud has replaced its machine with one of another", ledger.Settings{}, func(t *testing.T, r *rig) {
+		r.pool.Offerings = append(r.pool.Offerings, cloud.Offering{ID: "sibling", Template: machine("16")})
+		r.onLaunch = func(int) error { r.add(nil); return nil }
+		r.order(1)
+		r.pool.Instances[0].Offering = "pool"
+		r.after(0)
+		r.recycle()
+		r.pool.Instances[0].Offering = "sibling"
+		require.False(t, paused(r.after(time.Minute)))
+
+		assert.True(t, paused(r.after(15*time.Minute)))
+		assert.True(t, paused(r.fleet.Offering("sibling")))
+	})
+}

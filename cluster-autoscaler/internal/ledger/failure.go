@@ -71,6 +71,7 @@ func (u *unit) failure(cloudGroup *nodegroup.CloudGroup, now time.Time) *cloud.F
 // fail gives up on units whose cause is set. It reports each offering's cause once.
 func (l *Ledger) fail(fleet *nodegroup.Fleet, cloudGroup *nodegroup.CloudGroup, units []*unit, now time.Time) {
 	g := l.groups[cloudGroup.ID]
+	l.backOffFirstOfferings(fleet, cloudGroup, units, now)
 	for len(units) > 0 {
 		first, before := units[0], len(units)
 		offering := cloudGroup.Offering(first.offering)
@@ -96,6 +97,19 @@ func (l *Ledger) fail(fleet *nodegroup.Fleet, cloudGroup *nodegroup.CloudGroup, 
 		g.retryAt = time.Time{}
 		if first.ours {
 			g.launchFailed(now)
+		}
+	}
+}
+
+// backOffFirstOfferings is for machines that never joined, and that the cloud has replaced with those of
+// another offering. If only that one were paused, the first would be ordered again without end.
+func (l *Ledger) backOffFirstOfferings(fleet *nodegroup.Fleet, cloudGroup *nodegroup.CloudGroup, units []*unit, now time.Time) {
+	paused := map[string]bool{}
+	for _, u := range units {
+		isReplaced := u.firstOffering != "" && u.firstOffering != u.offering
+		if u.cause.Code == cloud.CodeTimeout && isReplaced && !paused[u.firstOffering] {
+			paused[u.firstOffering] = true
+			l.backOff(fleet, cloudGroup.Offering(u.firstOffering), u.cause, l.settings.Backoff.Initial, now)
 		}
 	}
 }

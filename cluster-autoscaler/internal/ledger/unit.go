@@ -16,6 +16,8 @@ import (
 type unit struct {
 	state    nodegroup.State
 	offering string
+	// firstOffering is that of its first machine, and empty until it has had one.
+	firstOffering string
 	// began is when the request was made. Its deadline is one provision time later.
 	began time.Time
 	// unfilledSince is when it last came to be without an instance.
@@ -167,6 +169,7 @@ func (l *Ledger) fill(u *unit, s sighting, cloudGroup *nodegroup.CloudGroup, now
 	if offering := cloudGroup.Offering(s.instance.Offering); u.offering != offering.OrWhole().ID {
 		u.offering = offering.ID
 	}
+	u.firstOffering = cmp.Or(u.firstOffering, u.offering)
 	if s.node != nil {
 		l.register(u, s.node)
 		return
@@ -217,6 +220,7 @@ func (g *group) fitTarget(cloudGroup *nodegroup.CloudGroup, open []*unit, now ti
 func (u *unit) succeed(earlier *unit) {
 	u.aboveTarget = false
 	u.began = earlier.began
+	u.firstOffering = earlier.firstOffering
 	u.ours = earlier.ours
 	u.retry = earlier.retry
 	u.suspect = earlier.suspect
