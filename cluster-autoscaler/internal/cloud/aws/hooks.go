@@ -2,6 +2,7 @@ package aws
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,6 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	scalingtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"k8s.io/klog/v2"
+
+	"ladder.local/cluster-autoscaler/internal/cloud"
 )
 
 const (
@@ -18,6 +21,8 @@ const (
 	noTimeouts     = "a node that a hook holds is drained at once, before its pods have room"
 	// eksHook is the hook in which EKS drains the nodes of a managed node group.
 	eksHook = "Terminate-LC-Hook"
+	// messageLag is how long we wait for a hook's message once the listing shows the hook at work.
+	messageLag = 15 * time.Second
 )
 
 // hook is a lifecycle action that keeps an instance from ending.
@@ -28,17 +33,73 @@ type hook struct {
 
 func (h hook) isOurs() bool { return h.name != "" && h.name != eksHook }
 
-// deadlineOf is when a hook that began to hold an instance at some time lets it go. It is zero if that is unknown.
-func (p *Provider) deadlineOf(ctx context.Context, h hook, began time.Time) time.Time {
-	hooks, _ := p.terminateHooks.Get(ctx, p.clock.Now(), h.group, definitionLifetime, func() ([]scalingtypes.LifecycleHook, error) {
-		return optional(p, describeHooks, noTimeouts, func() ([]scalingtypes.LifecycleHook, error) { return p.readHooks(ctx, h.group) })
+// timeouts says how long each of a group's terminate hooks holds an instance. It is empty if that is unknown.
+func (p *Provider) timeouts(ctx context.Context, group string) map[hook]time.Duration {
+	hooks, _ := p.terminateHooks.Get(ctx, p.clock.Now(), group, definitionLifetime, func() ([]scalingtypes.LifecycleHook, error) {
+		return optional(p, describeHooks, noTimeouts, func() ([]scalingtypes.LifecycleHook, error) { return p.readHooks(ctx, group) })
 	})
+	timeouts := map[hook]time.Duration{}
 	for _, defined := range hooks {
-		if aws.ToString(defined.LifecycleHookName) == h.name && defined.HeartbeatTimeout != nil {
-			return began.Add(time.Duration(*defined.HeartbeatTimeout) * time.Second)
+		if aws.ToString(defined.LifecycleTransition) == terminateTransition && defined.HeartbeatTimeout != nil {
+			h := hook{group: group, name: aws.ToString(defined.LifecycleHookName)}
+			timeouts[h] = time.Duration(*defined.HeartbeatTimeout) * time.Second
 		}
 	}
-	return time.Time{}
+	return timeouts
+}
+
+// deadlineOf is when a hook that began to hold an instance at some time lets it go. It is zero if that is unknown.
+func (p *Provider) deadlineOf(ctx context.Context, h hook, began time.Time) time.Time {
+	timeout, known := p.timeouts(ctx, h.group)[h]
+	if !known {
+		return time.Time{}
+	}
+	return began.Add(timeout)
+}
+
+// shortestHold is the least timeout of a group's hooks that may be ours. It is zero if there is none.
+func (p *Provider) shortestHold(ctx context.Context, group string) (shortest time.Duration) {
+	for h, timeout := range p.timeouts(ctx, group) {
+		if h.isOurs() && (shortest == 0 || timeout < shortest) {
+			shortest = timeout
+		}
+	}
+	return shortest
+}
+
+// foreseeHooks gives a deadline to the ending members whose hook has yet to send its message.
+// The listing shows the end first, and a notice without a deadline has the pods evicted before they have room.
+func (p *Provider) foreseeHooks(ctx context.Context, g *group) {
+	if p.settings.Queue == "" || !slices.ContainsFunc(g.asg.Instances, terminating) {
+		return
+	}
+	hold := p.shortestHold(ctx, g.name)
+	if hold == 0 {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, member := range g.asg.Instances {
+		if terminating(member) {
+			p.fateOf(aws.ToString(member.InstanceId)).foresee(member.LifecycleState, g.readAt, hold)
+		}
+	}
+}
+
+// foresee notes what a listing says of a hook that holds for some time.
+func (f *fate) foresee(state scalingtypes.LifecycleState, listed time.Time, hold time.Duration) {
+	notice := heardNotice{kind: cloud.Termination, deadline: listed.Add(hold)}
+	switch {
+	case state == scalingtypes.LifecycleStateTerminating:
+		// The hook has yet to begin. A load balancer may take minutes to let go of the instance first.
+		f.foreseen = notice
+	case state != scalingtypes.LifecycleStateTerminatingWait:
+		f.foreseen = heardNotice{}
+	case f.foreseen.lapses.IsZero():
+		// A hook that sends us nothing is another program's, which may complete it at any time.
+		notice.lapses = listed.Add(messageLag)
+		f.foreseen = notice
+	}
 }
 
 func (p *Provider) readHooks(ctx context.Context, group string) ([]scalingtypes.LifecycleHook, error) {

@@ -29,6 +29,8 @@ type fate struct {
 	cause cloud.NoticeKind
 	// heard has the notices from the queue, by the ID of their event.
 	heard map[string]heardNotice
+	// foreseen stands in for a hook's message that has yet to come.
+	foreseen heardNotice
 	// hooks hold the instance until we release it. They are by name.
 	hooks map[string]hook
 }
@@ -152,7 +154,7 @@ func (p *Provider) noticeOf(id string, doomed bool) *cloud.Notice {
 	// Whoever gives us the queue has left the drains to us.
 	drain := p.settings.Queue != ""
 	var notices []cloud.Notice
-	for _, heard := range f.heard {
+	for _, heard := range append(slices.Collect(maps.Values(f.heard)), f.foreseen) {
 		if heard.stands(p.clock.Now()) {
 			notices = append(notices, cloud.Notice{Kind: heard.kind, Deadline: heard.deadline, Drain: true})
 		}

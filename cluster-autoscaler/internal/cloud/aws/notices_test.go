@@ -211,6 +211,49 @@ func TestALifecycleHookIsCompletedOnlyAfterTheDrain(t *testing.T) {
 	})
 }
 
+func TestAHookHoldsBeforeItsMessageComes(t *testing.T) {
+	const timeout = 5 * time.Minute
+	// retire returns when the group has begun to end its first instance, whose hook's message never comes.
+	retire := func(r *rig) {
+		r.listen("notices").stop()
+		r.change(emulator.Change{Image: "v2", RollOut: 10 * time.Minute})
+		time.Sleep(10*time.Minute + time.Second)
+	}
+	hurried := &cloud.Notice{Kind: cloud.Termination, Drain: true}
+	hooked := withQueue(asg{Size: 2, TerminateHook: "drain"})
+
+	play(t, "the message has a short time to come", hooked, func(t *testing.T, r *rig) {
+		retire(r)
+		assert.Equal(t, timeout, time.Until(r.firstNotice().Deadline))
+		time.Sleep(messageLag - time.Second)
+		assert.NotZero(t, r.firstNotice().Deadline)
+		time.Sleep(time.Second)
+		assert.Equal(t, hurried, r.firstNotice(), "the hook is another program's, which may let go at any time")
+	})
+	play(t, "a load balancer drains first", hooked, func(t *testing.T, r *rig) {
+		r.rewrite("DescribeAutoScalingGroups", "Terminating:Wait", "Terminating")
+		retire(r)
+		r.group()
+		time.Sleep(2 * time.Minute)
+		assert.Equal(t, timeout, time.Until(r.firstNotice().Deadline))
+	})
+	play(t, "the hook has let go", hooked, func(t *testing.T, r *rig) {
+		r.rewrite("DescribeAutoScalingGroups", "Terminating:Wait", "Terminating")
+		retire(r)
+		r.group()
+		r.rewrite("DescribeAutoScalingGroups", "Terminating:Wait", "Terminating:Proceed")
+		time.Sleep(time.Minute)
+		assert.Equal(t, hurried, r.firstNotice())
+	})
+	for name, g := range map[string]asg{"EKS's hook": {TerminateHook: eksHook}, "a launch hook": {TerminateHook: eksHook, LaunchHook: "warm"}} {
+		g.Size = 2
+		play(t, name+" does not count", withQueue(g), func(t *testing.T, r *rig) {
+			retire(r)
+			assert.Equal(t, hurried, r.firstNotice())
+		})
+	}
+}
+
 func TestScheduledMaintenance(t *testing.T) {
 	const ahead = 48 * time.Hour
 	play(t, "polled", only(asg{Size: 2}), func(t *testing.T, r *rig) {

@@ -165,6 +165,7 @@ func (p *Provider) readAll(ctx context.Context) ([]*group, error) {
 	// No write rests on these, so a fresh read of one group goes without them.
 	eachGroup(groups, func(g *group) {
 		p.findCauses(ctx, g)
+		p.foreseeHooks(ctx, g)
 		p.findDrift(ctx, g)
 	})
 	for name, b := range p.settings.fixed {

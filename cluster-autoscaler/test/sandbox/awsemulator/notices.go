@@ -11,6 +11,8 @@ import (
 const (
 	// hookTimeout is how long a terminate hook holds an instance that nobody releases.
 	hookTimeout = 5 * time.Minute
+	// hookMessageLag is how long the listing shows a held instance before the hook's message is in the queue.
+	hookMessageLag = 3 * time.Second
 	// rebalanceOverlap is how long Capacity Rebalancing keeps an instance beside its successor.
 	rebalanceOverlap = 6 * time.Second
 
@@ -84,9 +86,10 @@ func (c *Cloud) retire(in *instance, blamed bool, cause string) *activity {
 	default:
 		in.held = true
 		in.leaveService()
-		c.announce("aws.autoscaling", "EC2 Instance-terminate Lifecycle Action", fmt.Sprintf(
+		message := c.event("aws.autoscaling", "EC2 Instance-terminate Lifecycle Action", fmt.Sprintf(
 			`{"LifecycleActionToken":"token","AutoScalingGroupName":%q,"LifecycleHookName":%q,"EC2InstanceId":%q,"LifecycleTransition":"autoscaling:EC2_INSTANCE_TERMINATING"}`,
 			g.Name, g.TerminateHook, in.id))
+		c.after(hookMessageLag, func() { c.post(message) })
 		c.after(hookTimeout, func() {
 			if in.alive() {
 				c.note("%s: the hook of %s timed out", g.Name, in.id)

@@ -54,10 +54,12 @@ func (c *Cloud) wakeReaders() {
 	c.arrived = make(chan struct{})
 }
 
-// announce posts an event as EventBridge does.
-func (c *Cloud) announce(source, kind, detail string) {
-	c.post(fmt.Sprintf(`{"version":"0","id":"event-%d","source":%q,"detail-type":%q,"account":"000000000000","time":%q,"region":%q,"resources":[],"detail":%s}`,
-		c.posted, source, kind, c.clock.Now().UTC().Format(time.RFC3339), c.account.Region, detail))
+func (c *Cloud) announce(source, kind, detail string) { c.post(c.event(source, kind, detail)) }
+
+// event words what happens now, as EventBridge does.
+func (c *Cloud) event(source, kind, detail string) string {
+	return fmt.Sprintf(`{"version":"0","id":"event-%d","source":%q,"detail-type":%q,"account":"000000000000","time":%q,"region":%q,"resources":[],"detail":%s}`,
+		c.posted, source, kind, c.clock.Now().UTC().Format(time.RFC3339), c.account.Region, detail)
 }
 
 func (c *Cloud) readQueueRequest(call Call) (request queueRequest, _ *apiError) {
