@@ -76,14 +76,14 @@ func (r *run) followRebounds() {
 		for _, pod := range launch.Pods {
 			owner := ownerOf(pod)
 			if w := workloads[owner]; now.Before(w.watched) && !counted[owner] && r.countPods(owner) <= w.pods {
-				workloads[owner] = workload{pause: r.longer(w.pause)}
+				workloads[owner] = workload{pause: r.longer(w.pause, r.Climb.FirstPause)}
 			}
 			counted[owner] = true
 		}
 	}
 	for owner, w := range workloads {
 		if now.Before(w.watched) && r.launchesAgainFor(w.bystanders) {
-			workloads[owner] = workload{pause: r.longer(w.pause)}
+			workloads[owner] = workload{pause: r.longer(w.pause, r.Climb.FirstPause)}
 		}
 	}
 	r.plan.Memory.workloads = workloads

@@ -34,8 +34,7 @@ func (r *run) refuse(p *replacement, node *nodegroup.Node, why string) {
 
 func (r *run) noteRefusal(why *reason, node *nodegroup.Node) {
 	key := refusalOf(why, node)
-	length := min(max(2*r.plan.Memory.refused[key].length, cmp.Or(r.Recheck, fallbackRefusal)), longestPause)
-	r.plan.Memory.refused[key] = pause{until: r.in.Now.Add(length), length: length}
+	r.plan.Memory.refused[key] = r.longer(r.plan.Memory.refused[key], cmp.Or(r.Recheck, fallbackRefusal))
 }
 
 // refusalPause words the pause that keeps a reason from replacing the node. It is empty if there is none.

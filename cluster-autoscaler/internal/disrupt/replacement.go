@@ -250,13 +250,13 @@ func (r *run) land(p *replacement) {
 func (r *run) pause(wasted []*delivery) {
 	for _, d := range wasted {
 		for _, offering := range d.offerings {
-			r.plan.Memory.pauses[offering.ID] = r.longer(r.plan.Memory.pauses[offering.ID])
+			r.plan.Memory.pauses[offering.ID] = r.longer(r.plan.Memory.pauses[offering.ID], r.Climb.FirstPause)
 		}
 	}
 }
 
-// longer starts the pause that follows the last one.
-func (r *run) longer(last pause) pause {
-	length := min(max(2*last.length, r.Climb.FirstPause), longestPause)
+// longer starts the pause that follows the last one. It is twice as long, and no shorter than first.
+func (r *run) longer(last pause, first time.Duration) pause {
+	length := min(max(2*last.length, first), longestPause)
 	return pause{until: r.in.Now.Add(length), length: length}
 }

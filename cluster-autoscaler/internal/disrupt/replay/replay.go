@@ -111,12 +111,15 @@ func (t *Trial) Keep(fresh []*fit.Node) (outcome Outcome) {
 	if squatted {
 		plays = max(plays, 2)
 	}
+	mindsSpare := t.mindsSpare(hosts)
 	for play := 0; play < plays && outcome.Misfit == nil; play++ {
 		t.Sim.Revert(before)
 		if squatted {
 			t.Steps += stepsPerScore * t.Sim.Squat(fresh, play%2 == 0)
 		}
-		outcome = t.playBlind(hosts, play)
+		if mindsSpare {
+			outcome = t.playBlind(hosts, play)
+		}
 		if outcome.Misfit == nil {
 			outcome = t.play(hosts, play)
 		}
@@ -159,7 +162,7 @@ func (t *Trial) play(hosts []*fit.Node, number int) (outcome Outcome) {
 			}
 		}
 		dice.Shuffle(len(queue), func(i, j int) { queue[i], queue[j] = queue[j], queue[i] })
-		if left := InTurns(queue, place, func(pod *fit.Pod) bool { return t.Sim.Taste(pod).Patient() }); len(left) > 0 {
+		if left := InTurns(queue, place, t.isPatient); len(left) > 0 {
 			outcome.Misfit, outcome.From = left[0], from[left[0]]
 			outcome.Why = "could be left without a node, since the scheduler spreads the evicted pods"
 			return outcome
@@ -171,6 +174,8 @@ func (t *Trial) play(hosts []*fit.Node, number int) (outcome Outcome) {
 	}
 	return outcome
 }
+
+func (t *Trial) isPatient(pod *fit.Pod) bool { return t.Sim.Taste(pod).Patient() }
 
 // pick returns nil if no host takes the pod.
 func (t *Trial) pick(pod *fit.Pod, hosts []*fit.Node, dice *rand.Rand) *fit.Node {

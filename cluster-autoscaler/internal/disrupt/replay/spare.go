@@ -16,12 +16,18 @@ type seat struct {
 
 func isStandIn(pod *fit.Pod) bool { return cluster.IsStandIn(pod.Pod) }
 
+// mindsSpare reports whether there is spare room that the drains must leave whole.
+func (t *Trial) mindsSpare(hosts []*fit.Node) bool {
+	if t.MaySplitSpare || len(t.Sources) == 0 {
+		return false
+	}
+	hasStandIns := func(node *fit.Node) bool { return len(node.StandIns()) > 0 }
+	return slices.ContainsFunc(hosts, hasStandIns) || slices.ContainsFunc(t.Sources, func(source *Source) bool { return hasStandIns(source.Host) })
+}
+
 // playBlind plays the drains as the scheduler sees them, without the stand-ins. Evicted pods can split the
 // spare room so that it would have to be bought again. It leaves the simulation as it was, and reports only a misfit.
 func (t *Trial) playBlind(hosts []*fit.Node, number int) Outcome {
-	if t.MaySplitSpare || len(t.Sources) == 0 {
-		return Outcome{}
-	}
 	defer t.Sim.Revert(t.Sim.Mark())
 	seats := t.liftStandIns(hosts)
 	if len(seats) == 0 {
@@ -73,7 +79,7 @@ func (t *Trial) seatAgain(seats []seat, hosts []*fit.Node) *fit.Pod {
 	}
 	slices.SortStableFunc(displaced, func(a, b *fit.Pod) int { return cmp.Compare(Size(b), Size(a)) })
 	place := func(pod *fit.Pod) bool { return t.placeOnFirst(pod, hosts) }
-	if left := InTurns(displaced, place, func(pod *fit.Pod) bool { return t.Sim.Taste(pod).Patient() }); len(left) > 0 {
+	if left := InTurns(displaced, place, t.isPatient); len(left) > 0 {
 		return left[0]
 	}
 	return nil
