@@ -24,7 +24,7 @@
 
 {{- include "ladder.checkExpanders" (list $given $table.expanders (include "ladder.servesExpander" .)) }}
 {{- if has (get $given "cloud-provider") (list "aws" "gce" "mcm") }}{{ include "ladder.checkRepeatedGroups" $flags }}{{ end }}
-{{- include "ladder.checkGates" (list $flags $given $table.featureGates) }}
+{{- include "ladder.checkGates" (list $flags $given $table.featureGates (include "ladder.servesExpander" .)) }}
 {{- include "ladder.checkCombinations" $given }}
 {{- if include "ladder.switch" (list . "leader-elect" true) }}{{ include "ladder.checkElection" $given }}{{ end }}
 {{- include "ladder.checkLogFiles" . }}

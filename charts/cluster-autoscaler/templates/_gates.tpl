@@ -1,6 +1,6 @@
-{{/* Takes (list flags given table), where given has each flag's last value, and table is featureGates of files/flags.yaml. */}}
+{{/* Takes (list flags given table servesExpander), where given has each flag's last value, and table is featureGates of files/flags.yaml. */}}
 {{- define "ladder.checkGates" -}}
-{{- $given := index . 1 }}{{ $table := last . }}{{ $wanted := dict }}{{ $isKnownYet := true }}
+{{- $given := index . 1 }}{{ $table := index . 2 }}{{ $servesExpander := last . }}{{ $wanted := dict }}{{ $isKnownYet := true }}
 {{- range first . }}
   {{- if ne .name "feature-gates" }}
   {{- else if contains "$(" .value }}{{ $isKnownYet = false }}
@@ -21,7 +21,7 @@
       {{- end }}
     {{- end }}
   {{- end }}
-  {{- include "ladder.checkGatedFlags" (list $given $on) }}
+  {{- include "ladder.checkGatedFlags" (list $given $on $servesExpander) }}
 {{- end }}
 {{- end }}
 
@@ -40,16 +40,18 @@
 {{- toJson $on }}
 {{- end }}
 
-{{/* Takes (list given states). */}}
+{{/* Takes (list given states servesExpander). */}}
 {{- define "ladder.checkGatedFlags" -}}
-{{- $given := first . }}{{ $on := last . }}
+{{- $given := first . }}{{ $on := index . 1 }}
+{{- $advice := "Turn that on in --feature-gates, or leave the flag out." }}
+{{- if last . }}{{ $advice = "The expander server has no gates to turn on, so leave the flag out." }}{{ end }}
 {{- range $name := list "log-text-split-stream" "log-json-split-stream" "log-text-info-buffer-size" "log-json-info-buffer-size" }}
   {{- $isUsed := regexMatch `^([tT]|\+?[0.]*[1-9])` (get $given $name | toString) }}
   {{- if and $isUsed (not $on.LoggingAlphaOptions) }}
-    {{- fail (printf "--%s needs the feature gate LoggingAlphaOptions. Turn that on in --feature-gates, or leave the flag out." $name) }}
+    {{- fail (printf "--%s needs the feature gate LoggingAlphaOptions. %s" $name $advice) }}
   {{- end }}
 {{- end }}
 {{- if and (eq (get $given "logging-format" | toString) "json") (not $on.LoggingBetaOptions) }}
-  {{- fail "--logging-format=json needs the feature gate LoggingBetaOptions. Turn that on in --feature-gates, or leave the flag out." }}
+  {{- fail (printf "--logging-format=json needs the feature gate LoggingBetaOptions. %s" $advice) }}
 {{- end }}
 {{- end }}

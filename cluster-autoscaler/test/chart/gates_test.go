@@ -46,6 +46,11 @@ func TestLoggingFlagsThatDoNotGoTogetherStopTheInstall(t *testing.T) {
 	}
 }
 
+func TestTheExpanderServerIsNotToldToSetAGate(t *testing.T) {
+	_, err := template(t, "ca", expanderServer, "extraArgs: {log-text-split-stream: true}")
+	require.ErrorContains(t, err, "The expander server has no gates to turn on, so leave the flag out.")
+}
+
 func TestGatesThatGoTogetherPass(t *testing.T) {
 	for _, line := range []string{
 		"--log-text-split-stream=false --log-json-info-buffer-size=0Ki --logging-format=json",
