@@ -41,6 +41,26 @@ func TestNodesOfUnknownSizeHoldGrowthUnderResourceLimits(t *testing.T) {
 	}
 }
 
+// The cloud may still retry a failed machine, and one failed call at a start hides its size.
+func TestFailedMachinesOfUnknownSizeHoldGrowthWhileTheirTemplateMayCome(t *testing.T) {
+	w := &World{}
+	w.AddGroup("pool", nil).Target = 1
+	w.AddGroup("other", Machine(Resources("1", "1Gi")))
+	total := NoLimits()
+	total.MilliCPU.Max = 64000
+	builder := nodegroup.NewBuilder(Settings())
+	holdsAfter := func(elapsed time.Duration) bool {
+		fleet := builder.Build(w.State(), w.Snapshot(), nil, Now.Add(elapsed))
+		fleet.Offering("pool").Units = []nodegroup.Unit{{State: nodegroup.Failed, HasInstance: true}}
+		return limits.New(fleet, total).Cost(fleet.Offering("other")).Unsized()
+	}
+	patience := Settings().Defaults.ProvisionTime
+
+	assert.True(t, holdsAfter(0))
+	assert.True(t, holdsAfter(patience-time.Second))
+	assert.False(t, holdsAfter(patience), "a template that never comes must not stop all growth")
+}
+
 func TestANodeThatHasYetToCountItsGPUsHoldsGrowthUnderTheirLimit(t *testing.T) {
 	withGPUs := func(kind string) *v1.Node {
 		return Machine(Resources("4", "16Gi", "nvidia.com/gpu", "2"), GPULabel, kind)

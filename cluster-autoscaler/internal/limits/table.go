@@ -223,8 +223,8 @@ func (t *Table) countUnits(offering *nodegroup.Offering, c Cluster) {
 		charge.row.Most += charge.amount
 	}
 
-	// Capacity that no pod waits for may stay for good, so it must not hold up all growth.
-	if offering.Template != nil || offering.Upcoming() == 0 {
+	// Capacity that no pod waits for may stay for good, so it holds up growth only while its template may yet be read.
+	if offering.Template != nil || offering.Upcoming() == 0 && !offering.AwaitsTemplate {
 		return
 	}
 	boundsSize := c.MilliCPU.Max < DefaultMaxCores*1000 || c.Memory.Max < DefaultMaxGiB<<30

@@ -66,7 +66,7 @@ func (b *Builder) Build(state cloud.State, snapshot *cluster.Snapshot, file *Fil
 		}
 		cloudGroup := b.newCloudGroup(group, known)
 		for i, offering := range cloudGroup.Offerings {
-			memories[offering.ID] = cmp.Or(b.memories[offering.ID], &memory{lessons: newLessons()})
+			memories[offering.ID] = cmp.Or(b.memories[offering.ID], &memory{firstSeen: now, lessons: newLessons()})
 			memories[offering.ID].define(group.Offerings[i].Template, now)
 		}
 		groups = append(groups, group)
@@ -91,6 +91,7 @@ func (b *Builder) Build(state cloud.State, snapshot *cluster.Snapshot, file *Fil
 		m := memories[offering.ID]
 		templates.learnFromSiblings(offering, memories)
 		m.template, m.hope, offering.Redefined = offering.Template, offering.Hope, m.redefined
+		offering.AwaitsTemplate = offering.Template == nil && now.Sub(m.firstSeen) < offering.CloudGroup.Options.ProvisionTime
 	}
 	for _, offering := range fleet.Offerings {
 		offering.divide()

@@ -186,6 +186,8 @@ type Offering struct {
 	Rank int
 	// Template is a new node with its DaemonSet pods, or nil if none is known.
 	Template *cluster.Node
+	// AwaitsTemplate is set while the lack of a template may only be a read that has failed since the start.
+	AwaitsTemplate bool
 	// Hope is the template without what may be out of date or one node's own state. For a
 	// group with no node, that is the provider's template. It is nil if nothing would change.
 	Hope *cluster.Node

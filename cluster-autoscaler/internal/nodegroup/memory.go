@@ -12,6 +12,8 @@ import (
 
 // memory is what is known about one offering's nodes.
 type memory struct {
+	// firstSeen is when this process first saw the offering.
+	firstSeen time.Time
 	// definition is the provider's latest template.
 	definition *v1.Node
 	// redefined is when that last changed. Older nodes show the old definition.
