@@ -138,6 +138,17 @@ func staticPods(node *cluster.Node) (pods []*v1.Pod) {
 	return pods
 }
 
+// ResidentsOnceStarted lists the pods that will have come with a starting node. They are the template's,
+// but for the static ones, where the node already shows more of its own.
+func (n *Node) ResidentsOnceStarted(template *cluster.Node) []*v1.Pod {
+	own, expected := staticPods(n.Node), staticPods(template)
+	if len(own) <= len(expected) {
+		return slices.Clone(template.Pods)
+	}
+	isStatic := func(pod *v1.Pod) bool { return slices.Contains(expected, pod) }
+	return append(own, slices.DeleteFunc(slices.Clone(template.Pods), isStatic)...)
+}
+
 // residentCache has the last result of residents for one offering, with all that it depends on.
 type residentCache struct {
 	labels      map[string]string

@@ -122,10 +122,10 @@ func ClosedBy(o *nodegroup.Offering, now time.Time) Cause {
 	}
 }
 
-// standIn is a starting node as it will be: the template, with the labels and
-// the workload pods that the node has already.
+// standIn is a starting node as it will be: the template, with the labels, the
+// static pods and the workload pods that the node has already.
 func standIn(sim *fit.Simulation, node *nodegroup.Node, template *cluster.Node) *fit.Node {
-	future := &cluster.Node{Node: cluster.Renamed(template.Node, node.Name), CSI: template.CSI, Slices: template.Slices, Pods: slices.Clone(template.Pods)}
+	future := &cluster.Node{Node: cluster.Renamed(template.Node, node.Name), CSI: template.CSI, Slices: template.Slices, Pods: node.ResidentsOnceStarted(template)}
 	maps.Copy(future.Labels, node.Labels)
 	for _, pod := range node.Pods {
 		if !cluster.ComesWithNode(pod) {

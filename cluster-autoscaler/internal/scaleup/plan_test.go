@@ -170,3 +170,20 @@ func TestAStartingNodeThatIsBeingRemovedServesNoPod(t *testing.T) {
 	in.Snapshot = in.Snapshot.Draining(map[string]time.Time{node.Name: Now})
 	assert.Equal(t, counts{"pool": 1}, launched(planOf(t, "least-waste", unlimited(), in)))
 }
+
+func TestAStartingNodeKeepsTheStaticPodsThatItsTemplateLacks(t *testing.T) {
+	for cpu, want := range map[string]counts{"3": {}, "4": {"other": 1}} {
+		w := &World{}
+		pool := w.AddGroup("pool", Machine(Resources("4", "16Gi")))
+		pool.Max = 1
+		node := w.AddNode(pool)
+		node.CreationTimestamp, node.Status.Conditions = metav1.NewTime(Now), nil
+		w.AddGroup("other", Machine(Resources("4", "16Gi")))
+		w.AddPods("static", 1, Resources("600m", "1Gi"), func(pod *v1.Pod) {
+			pod.Annotations = map[string]string{v1.MirrorPodAnnotationKey: "hash"}
+			pod.Spec.NodeName, pod.OwnerReferences, pod.Status = node.Name, nil, v1.PodStatus{}
+		})
+		w.AddPods("web", 1, Resources(cpu, "1Gi"))
+		assert.Equal(t, want, launched(planOf(t, "least-waste", unlimited(), inputOf(w, nil))), "a pod of %s cores", cpu)
+	}
+}
