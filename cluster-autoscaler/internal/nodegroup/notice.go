@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	// longestDoom is how long a node counts as about to end. One that outlives its notice must not keep a spare for ever.
+	// longestDoom is how long a node counts as about to end, past the notice or its deadline.
+	// One that outlives its notice must not keep a spare for ever.
 	longestDoom = time.Hour
 	// successorLag is how long a group that launches ahead gets to list its successor.
 	successorLag = 15 * time.Second
@@ -114,7 +115,7 @@ func (b *Builder) noteDoom(n *Node, now time.Time) {
 	}
 	doom.Since = n.life.doomed
 	doom.AwaitsSuccessor = n.Offering.CloudGroup.launchesAhead && doom.Kind == cloud.Reclaim && now.Sub(doom.Since) < successorLag
-	if now.Sub(doom.Since) < longestDoom {
+	if now.Sub(doom.Since) < longestDoom || now.Before(doom.Deadline.Add(longestDoom)) {
 		n.Doom = doom
 	}
 }

@@ -33,6 +33,14 @@ func TestASignThatNewNodesComeWithDoomsNone(t *testing.T) {
 	assert.False(t, doomedAt(4*time.Hour, sign), "a node that outlives its notice keeps no spare")
 }
 
+func TestADoomLastsUntilItsDeadline(t *testing.T) {
+	r := newRig()
+	r.group.Instances[0].Notice = &cloud.Notice{Kind: cloud.Termination, Deadline: r.now.Add(2 * time.Hour), Drain: true}
+	assert.True(t, r.build().Nodes[0].Doomed())
+	assert.True(t, r.after(passes(2*time.Hour - time.Minute)).Nodes[0].Doomed(), "the last call for its pods is yet to come")
+	assert.False(t, r.after(passes(time.Hour + time.Minute)).Nodes[0].Doomed(), "a node that outlives its notice keeps no spare")
+}
+
 func TestAHandlersTaintDoomsANewNodeUnlessTheLastOneCameWithItToo(t *testing.T) {
 	builder, w, now := nodegroup.NewBuilder(testkit.Settings()), &testkit.World{}, testkit.Now
 	pool := w.AddGroup("pool", testkit.Machine(testkit.Resources("4", "16Gi")))
