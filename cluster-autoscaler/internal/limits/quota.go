@@ -113,7 +113,7 @@ func (q quotaRow) countUnits(offering *nodegroup.Offering) {
 		return
 	}
 	// Without a template, nothing says whether the nodes on their way will be under the quota.
-	if offering.Template == nil && offering.Upcoming() > 0 {
+	if offering.Unsized() {
 		q.Unsized = true
 	}
 	var largest int64

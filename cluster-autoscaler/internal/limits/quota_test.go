@@ -38,6 +38,11 @@ func TestAQuotaCountsWhatIsOnItsWay(t *testing.T) {
 	fleet.Offering("unknown").Units = booting
 	assert.True(t, cost("team").Unsized(), "that node may turn out to be under the quota")
 	assert.False(t, cost("other").Unsized())
+
+	fleet.Offering("unknown").Units = []nodegroup.Unit{{State: nodegroup.Failed, HasInstance: true}}
+	assert.True(t, cost("team").Unsized(), "a failed machine may still join, and its template may yet be read")
+	fleet.Offering("unknown").AwaitsTemplate = false
+	assert.False(t, cost("team").Unsized(), "a template that never comes must not stop all growth")
 }
 
 func TestAQuotaIsRoundedDown(t *testing.T) {

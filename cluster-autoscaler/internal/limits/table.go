@@ -223,8 +223,7 @@ func (t *Table) countUnits(offering *nodegroup.Offering, c Cluster) {
 		charge.row.Most += charge.amount
 	}
 
-	// Capacity that no pod waits for may stay for good, so it holds up growth only while its template may yet be read.
-	if offering.Template != nil || offering.Upcoming() == 0 && !offering.AwaitsTemplate {
+	if !offering.Unsized() {
 		return
 	}
 	boundsSize := c.MilliCPU.Max < DefaultMaxCores*1000 || c.Memory.Max < DefaultMaxGiB<<30

@@ -69,6 +69,12 @@ func (o *Offering) Upcoming() int {
 	return o.CountUnits(func(u Unit) bool { return u.Awaited })
 }
 
+// Unsized reports whether nodes of unknown size may still come. Capacity that no pod waits for
+// may stay for good, so it counts only while its template may yet be read.
+func (o *Offering) Unsized() bool {
+	return o.Template == nil && (o.Upcoming() > 0 || o.AwaitsTemplate && len(o.Units) > 0)
+}
+
 // Going reports whether the node takes no more pods, because a removal has begun on it.
 func (n *Node) Going() bool { return n.State > Registered }
 
