@@ -57,14 +57,15 @@ func (p *Provider) deadlineOf(ctx context.Context, h hook, began time.Time) time
 	return began.Add(timeout)
 }
 
-// shortestHold is the least timeout of a group's hooks that may be ours. It is zero if there is none.
-func (p *Provider) shortestHold(ctx context.Context, group string) (shortest time.Duration) {
+// longestHold is the longest timeout of a group's hooks that may be ours. It is zero if there is none.
+// A shorter one may be another program's. If it is ours, its message brings the deadline forward.
+func (p *Provider) longestHold(ctx context.Context, group string) (longest time.Duration) {
 	for h, timeout := range p.timeouts(ctx, group) {
-		if h.isOurs() && (shortest == 0 || timeout < shortest) {
-			shortest = timeout
+		if h.isOurs() {
+			longest = max(longest, timeout)
 		}
 	}
-	return shortest
+	return longest
 }
 
 // foreseeHooks gives a deadline to the ending members whose hook has yet to send its message.
@@ -73,15 +74,20 @@ func (p *Provider) foreseeHooks(ctx context.Context, g *group) {
 	if p.settings.Queue == "" || !slices.ContainsFunc(g.asg.Instances, terminating) {
 		return
 	}
-	hold := p.shortestHold(ctx, g.name)
+	hold := p.longestHold(ctx, g.name)
 	if hold == 0 {
 		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, member := range g.asg.Instances {
-		if terminating(member) {
-			p.fateOf(aws.ToString(member.InstanceId)).foresee(member.LifecycleState, g.readAt, hold)
+		if !terminating(member) {
+			continue
+		}
+		f := p.fateOf(aws.ToString(member.InstanceId))
+		f.foresee(member.LifecycleState, g.readAt, hold)
+		if !f.ours && member.LifecycleState == scalingtypes.LifecycleStateTerminating {
+			g.hookAhead = true
 		}
 	}
 }

@@ -87,6 +87,7 @@ func readMessage(body string, sent time.Time) (news, error) {
 	switch lifecycle := cmp.Or(detail.lifecycleDetail, e.lifecycleDetail); {
 	case lifecycle.Transition == terminateTransition:
 		n.instances = []string{lifecycle.Instance}
+		n.subject = "hook " + lifecycle.Hook
 		n.kind = cloud.Termination
 		n.hook = hook{group: lifecycle.Group, name: lifecycle.Hook}
 	case e.Type == "EC2 Spot Instance Interruption Warning", e.Type == "EC2 Capacity Reservation Instance Interruption Warning":

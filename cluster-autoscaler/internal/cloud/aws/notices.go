@@ -17,9 +17,12 @@ import (
 // causeLookBack is how long ago the activity that ends a listed instance may have finished.
 const causeLookBack = 5 * time.Minute
 
+// rebalanceCause is in the cause of an activity that ends a spot instance before EC2 takes it.
+const rebalanceCause = "rebalance recommendation"
+
 // reclaimCauses are words in the cause of an activity that ends a spot instance. Without Capacity
 // Rebalancing, a group learns of an interruption only from the health check of the dead instance.
-var reclaimCauses = []string{"Spot Instance interruption", "rebalance recommendation", "has been terminated or stopped"}
+var reclaimCauses = []string{"Spot Instance interruption", rebalanceCause, "has been terminated or stopped"}
 
 // fate is what we know of one instance's end, beyond what its group lists.
 type fate struct {
@@ -27,6 +30,8 @@ type fate struct {
 	ours bool
 	// cause is what the group's activities say, once they have.
 	cause cloud.NoticeKind
+	// rebalanced is set if the cause is a rebalance. A hook delays that end, but no interruption.
+	rebalanced bool
 	// heard has the notices from the queue, by the ID of their event.
 	heard map[string]heardNotice
 	// foreseen stands in for a hook's message that has yet to come.
@@ -107,8 +112,10 @@ func (p *Provider) findCauses(ctx context.Context, g *group) {
 		description := aws.ToString(activity.Description)
 		id := instanceIDPattern.FindString(description)
 		if f := unexplained[id]; f != nil && strings.HasPrefix(description, "Terminating") {
+			cause := aws.ToString(activity.Cause)
 			p.mu.Lock()
-			f.cause = kindOf(aws.ToString(activity.Cause))
+			f.cause = kindOf(cause)
+			f.rebalanced = strings.Contains(cause, rebalanceCause)
 			p.mu.Unlock()
 			delete(unexplained, id)
 		}
@@ -155,9 +162,14 @@ func (p *Provider) noticeOf(id string, doomed bool) *cloud.Notice {
 	drain := p.settings.Queue != ""
 	var notices []cloud.Notice
 	for _, heard := range append(slices.Collect(maps.Values(f.heard)), f.foreseen) {
-		if heard.stands(p.clock.Now()) {
-			notices = append(notices, cloud.Notice{Kind: heard.kind, Deadline: heard.deadline, Drain: true})
+		if !heard.stands(p.clock.Now()) {
+			continue
 		}
+		// As a mere termination, the hook's notice would lose to the reclaim, which has no deadline.
+		if f.rebalanced && heard.kind == cloud.Termination {
+			heard.kind = cloud.Reclaim
+		}
+		notices = append(notices, cloud.Notice{Kind: heard.kind, Deadline: heard.deadline, Drain: true})
 	}
 	if doomed && f.cause == cloud.Reclaim {
 		notices = append(notices, cloud.Notice{Kind: cloud.Reclaim, Drain: drain})

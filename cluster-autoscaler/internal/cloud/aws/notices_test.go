@@ -105,6 +105,20 @@ func TestCapacityRebalancing(t *testing.T) {
 		require.NoError(t, r.terminate(old))
 		assert.Equal(t, []string{old}, r.lost())
 	})
+	for cause, want := range map[string]bool{"an EC2 instance rebalance recommendation.": true, "an EC2 Spot Instance interruption notice.": false} {
+		play(t, "a hook after "+cause, withQueue(asg{Size: 2, Spot: true, TerminateHook: "drain"}), func(t *testing.T, r *rig) {
+			r.listen("notices")
+			r.rewrite("DescribeScalingActivities", "<Cause>[^<]*", "<Cause>an instance was taken out of service in response to "+cause)
+			r.change(emulator.Change{Image: "v2", RollOut: 10 * time.Minute})
+			time.Sleep(10*time.Minute + 30*time.Second)
+			notice := r.firstNotice()
+			assert.Equal(t, cloud.Reclaim, notice.Kind)
+			assert.Equal(t, want, time.Until(notice.Deadline) > warningTime, "no hook holds up an interruption")
+
+			r.cloud.Post(warningFor(firstID))
+			assert.Equal(t, warningTime, time.Until(r.firstNotice().Deadline))
+		})
+	}
 }
 
 func TestTheQueueGivesNotice(t *testing.T) {
@@ -211,6 +225,23 @@ func TestALifecycleHookIsCompletedOnlyAfterTheDrain(t *testing.T) {
 	})
 }
 
+const shortHook = "<member><LifecycleHookName>logs</LifecycleHookName><LifecycleTransition>" + terminateTransition +
+	"</LifecycleTransition><HeartbeatTimeout>60</HeartbeatTimeout></member>"
+
+func TestEachHookHasItsOwnNotice(t *testing.T) {
+	play(t, "the first timeout counts, and both messages stay", withQueue(asg{Size: 2, TerminateHook: "drain"}), func(t *testing.T, r *rig) {
+		r.rewrite("DescribeLifecycleHooks", "</LifecycleHooks>", shortHook+"$0")
+		r.listen("notices")
+		for _, hook := range []string{"logs", "drain"} {
+			r.cloud.Post(eventOf("EC2 Instance-terminate Lifecycle Action", fmt.Sprintf(
+				`"AutoScalingGroupName":"g","LifecycleHookName":%q,"EC2InstanceId":%q,"LifecycleTransition":%q`, hook, firstID, terminateTransition)))
+			time.Sleep(10 * time.Second)
+		}
+		assert.Equal(t, 40*time.Second, time.Until(r.firstNotice().Deadline))
+		assert.Equal(t, 2, r.cloud.Queued())
+	})
+}
+
 func TestAHookHoldsBeforeItsMessageComes(t *testing.T) {
 	const timeout = 5 * time.Minute
 	// retire returns when the group has begun to end its first instance, whose hook's message never comes.
@@ -235,6 +266,23 @@ func TestAHookHoldsBeforeItsMessageComes(t *testing.T) {
 		retire(r)
 		r.group()
 		time.Sleep(2 * time.Minute)
+		assert.Equal(t, timeout, time.Until(r.firstNotice().Deadline))
+	})
+	play(t, "the message's time counts from the hook's start", hooked, func(t *testing.T, r *rig) {
+		r.rewrite("DescribeAutoScalingGroups", "Terminating:Wait", "Terminating")
+		retire(r)
+		r.group()
+		// By now the successor runs, so nothing else keeps the listing fresh.
+		time.Sleep(3 * time.Minute)
+		r.group()
+		r.on("DescribeAutoScalingGroups", nil)
+		r.group()
+		time.Sleep(messageLag)
+		assert.Equal(t, hurried, r.firstNotice())
+	})
+	play(t, "another program's short hook hurries nothing", hooked, func(t *testing.T, r *rig) {
+		r.rewrite("DescribeLifecycleHooks", "</LifecycleHooks>", shortHook+"$0")
+		retire(r)
 		assert.Equal(t, timeout, time.Until(r.firstNotice().Deadline))
 	})
 	play(t, "the hook has let go", hooked, func(t *testing.T, r *rig) {

@@ -59,6 +59,8 @@ type group struct {
 	blind bool
 	// redefined is set if its launch template has turned out to be newer than its definition.
 	redefined bool
+	// hookAhead is set while a hook is about to hold a member. A stale listing would miss its start.
+	hookAhead bool
 	readAt    time.Time
 	cloud.Group
 }
@@ -125,7 +127,7 @@ func (p *Provider) list(ctx context.Context) ([]*group, error) {
 }
 
 func (g *group) busy() bool {
-	return g.Err != nil || g.blind || g.redefined || g.Unfilled() > 0 || len(g.loose) > 0 ||
+	return g.Err != nil || g.blind || g.redefined || g.hookAhead || g.Unfilled() > 0 || len(g.loose) > 0 ||
 		slices.ContainsFunc(g.Instances, func(i cloud.Instance) bool { return i.State == cloud.Creating })
 }
 
