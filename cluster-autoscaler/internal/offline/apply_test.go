@@ -153,3 +153,25 @@ func TestSlipsOfATemplatingTool(t *testing.T) {
 	require.ErrorContains(t, err, "Deployment web has -3 replicas")
 	assert.Empty(t, notesOf(t, web("Deployment", "", oneCPU+", runtimeClassName: ''")))
 }
+
+func TestANegativeAmountIsRefused(t *testing.T) {
+	for _, spec := range []string{
+		"containers: [{name: main, resources: {requests: {cpu: -4}}}]",
+		"containers: [{name: main, resources: {limits: {cpu: -4}}}]",
+		"containers: [{name: main}], initContainers: [{name: first, resources: {requests: {cpu: -4}}}]",
+		"containers: [{name: main}], resources: {requests: {cpu: -4}}",
+		"containers: [{name: main}], overhead: {cpu: -4}",
+	} {
+		objects := map[string]string{
+			"Pod":     "{kind: Pod, metadata: {name: web}, spec: {" + spec + "}}",
+			"CronJob": "{kind: CronJob, metadata: {name: web}, spec: {jobTemplate: {spec: {template: {spec: {" + spec + "}}}}}}",
+		}
+		for _, kind := range []string{"Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job"} {
+			objects[kind] = "{kind: " + kind + ", metadata: {name: web}, spec: {template: {spec: {" + spec + "}}}}"
+		}
+		for kind, object := range objects {
+			_, err := run(t, object)
+			require.ErrorContains(t, err, kind+` web asks for -4 of "cpu"; give 0 or more`, spec)
+		}
+	}
+}

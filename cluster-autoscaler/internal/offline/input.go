@@ -304,6 +304,9 @@ func add[T any, P interface {
 	case object.GetName() == "":
 		return fmt.Errorf("a %s has no metadata.name", kind)
 	}
+	if err := checkAmounts(object); err != nil {
+		return fmt.Errorf("%s %s %w", kind, object.GetName(), err)
+	}
 	if len(found.Unknown) > 0 {
 		in.note("A %s has the unknown field %s, which is left out.", kind, found.Unknown[0].Path)
 	}
