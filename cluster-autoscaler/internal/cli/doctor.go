@@ -72,6 +72,9 @@ func (c *Config) examine(ctx context.Context, out io.Writer) error {
 	if a.planner.Chain.Has(expander.GRPC) {
 		setup.ReachExpander = a.planner.Chain.Reach
 	}
+	if c.loop.DryRun {
+		setup.Notices = append(setup.Notices, "--dry-run has no effect on doctor, which checks for a real run. A dry run needs none of the permissions to write")
+	}
 	// With this, the clients of the providers refuse every write too.
 	c.loop.DryRun = true
 	c.examining = true

@@ -43,6 +43,11 @@ func TestTheDoctorNamesEveryMissingRightAfterARefusal(t *testing.T) {
 	assert.NotContains(t, report, "grpc")
 }
 
+func TestTheDoctorSaysThatItChecksForARealRun(t *testing.T) {
+	assert.Contains(t, diagnosis(t, "--dry-run"), "--dry-run has no effect on doctor")
+	assert.NotContains(t, diagnosis(t, ""), "--dry-run")
+}
+
 func TestTheDoctorReachesTheGRPCExpander(t *testing.T) {
 	server := wire.NewIdentity(t)
 	address := wire.Serve(t, func(_ context.Context, method string, _ wire.Message) (wire.Message, error) {
