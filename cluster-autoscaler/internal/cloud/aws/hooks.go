@@ -2,6 +2,7 @@ package aws
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -39,11 +40,20 @@ func (p *Provider) timeouts(ctx context.Context, group string) map[hook]time.Dur
 		return optional(p, describeHooks, noTimeouts, func() ([]scalingtypes.LifecycleHook, error) { return p.readHooks(ctx, group) })
 	})
 	timeouts := map[hook]time.Duration{}
+	// A hook that times out with the result ABANDON ends all the others.
+	abandoned := time.Duration(math.MaxInt64)
 	for _, defined := range hooks {
-		if aws.ToString(defined.LifecycleTransition) == terminateTransition && defined.HeartbeatTimeout != nil {
-			h := hook{group: group, name: aws.ToString(defined.LifecycleHookName)}
-			timeouts[h] = time.Duration(*defined.HeartbeatTimeout) * time.Second
+		if aws.ToString(defined.LifecycleTransition) != terminateTransition || defined.HeartbeatTimeout == nil {
+			continue
 		}
+		h := hook{group: group, name: aws.ToString(defined.LifecycleHookName)}
+		timeouts[h] = time.Duration(*defined.HeartbeatTimeout) * time.Second
+		if aws.ToString(defined.DefaultResult) == "ABANDON" {
+			abandoned = min(abandoned, timeouts[h])
+		}
+	}
+	for h, timeout := range timeouts {
+		timeouts[h] = min(timeout, abandoned)
 	}
 	return timeouts
 }

@@ -225,12 +225,15 @@ func TestALifecycleHookIsCompletedOnlyAfterTheDrain(t *testing.T) {
 	})
 }
 
-const shortHook = "<member><LifecycleHookName>logs</LifecycleHookName><LifecycleTransition>" + terminateTransition +
-	"</LifecycleTransition><HeartbeatTimeout>60</HeartbeatTimeout></member>"
+// addShortHook gives the group a second hook, which times out after a minute with some result.
+func (r *rig) addShortHook(result string) {
+	r.rewrite("DescribeLifecycleHooks", "</LifecycleHooks>", "<member><LifecycleHookName>logs</LifecycleHookName><LifecycleTransition>"+terminateTransition+
+		"</LifecycleTransition><HeartbeatTimeout>60</HeartbeatTimeout><DefaultResult>"+result+"</DefaultResult></member>$0")
+}
 
 func TestEachHookHasItsOwnNotice(t *testing.T) {
 	play(t, "the first timeout counts, and both messages stay", withQueue(asg{Size: 2, TerminateHook: "drain"}), func(t *testing.T, r *rig) {
-		r.rewrite("DescribeLifecycleHooks", "</LifecycleHooks>", shortHook+"$0")
+		r.addShortHook("CONTINUE")
 		r.listen("notices")
 		for _, hook := range []string{"logs", "drain"} {
 			r.cloud.Post(eventOf("EC2 Instance-terminate Lifecycle Action", fmt.Sprintf(
@@ -281,9 +284,14 @@ func TestAHookHoldsBeforeItsMessageComes(t *testing.T) {
 		assert.Equal(t, hurried, r.firstNotice())
 	})
 	play(t, "another program's short hook hurries nothing", hooked, func(t *testing.T, r *rig) {
-		r.rewrite("DescribeLifecycleHooks", "</LifecycleHooks>", shortHook+"$0")
+		r.addShortHook("CONTINUE")
 		retire(r)
 		assert.Equal(t, timeout, time.Until(r.firstNotice().Deadline))
+	})
+	play(t, "a hook that abandons ends the others too", hooked, func(t *testing.T, r *rig) {
+		r.addShortHook("ABANDON")
+		retire(r)
+		assert.Equal(t, time.Minute, time.Until(r.firstNotice().Deadline))
 	})
 	play(t, "the hook has let go", hooked, func(t *testing.T, r *rig) {
 		r.rewrite("DescribeAutoScalingGroups", "Terminating:Wait", "Terminating")

@@ -147,7 +147,8 @@ func (c *Cloud) describeHooks(call Call) (string, *apiError) {
 		if name == "" {
 			return ""
 		}
-		return el("member", leaf("LifecycleHookName", name), leaf("LifecycleTransition", transition), leaf("HeartbeatTimeout", int(hookTimeout.Seconds())))
+		return el("member", leaf("LifecycleHookName", name), leaf("LifecycleTransition", transition),
+			leaf("HeartbeatTimeout", int(hookTimeout.Seconds())), leaf("DefaultResult", "ABANDON"))
 	}
 	return el("LifecycleHooks", hook(g.LaunchHook, "autoscaling:EC2_INSTANCE_LAUNCHING"), hook(g.TerminateHook, "autoscaling:EC2_INSTANCE_TERMINATING")), nil
 }
