@@ -181,7 +181,7 @@ service:
 # Ladder. Only the peers listed here reach the pod. Each list is in the form of a NetworkPolicy's.
 networkPolicy:
   enabled: false
-  metricsFrom: []   # who may reach port 8085, such as [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]
+  metricsFrom: []   # who may reach the metrics, such as [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]
   expanderFrom: []  # who may reach the expander server
   egress: []        # rules for what the pod may reach; empty for everything
 

@@ -17,7 +17,13 @@ interruption-taint:
 kube-api-content-type:
   pattern: ^application/(json|vnd\.kubernetes\.protobuf)$
   advice: application/vnd.kubernetes.protobuf or application/json
+kubernetes:
+  pattern: ^\S*$
+  advice: the API server's URL, such as https://10.0.0.1:6443
 repair-condition: *condition
 spot-node-label:
   pattern: ^[-\w./]+=[-\w.]*$
   advice: one node label as key=value, and repeat the flag for more
+vmodule:
+  pattern: ^(([^,=]+=[-+]?[0-9]+)?(,|$))*$
+  advice: pattern=level pairs with commas, such as loop=4

@@ -11,6 +11,7 @@
 {{- if has .name (list "cores-total" "memory-total" "gpu-total") }}
   {{- $parts := splitList ":" $value }}
   {{- if gt (initial $parts | last | atoi) (last $parts | atoi) }}{{ fail (print $stops " Give a min that is no more than max.") }}{{ end }}
+{{- else if has .name (list "address" "grpc-address") }}{{ include "ladder.checkAddress" . }}
 {{- else if eq .name "max-node-age" }}
   {{- $age := include "ladder.nanoseconds" $value | int64 }}
   {{- if and $age (lt $age (include "ladder.nanoseconds" "1m" | int64)) }}{{ fail (print $stops " Give at least 1m, or 0 for no limit.") }}{{ end }}
@@ -57,7 +58,7 @@
     {{- fail (print $stops " Give each of autoscalingGroupsnamePrefix a name, and a maxSize of at least 1 and at least its minSize.") }}
   {{- end }}
 {{- else if and (eq $name "aws-interruption-queue") (eq $provider "aws") }}
-  {{- if not (regexMatch `^(https?://.*|[\w-]*)$` $value) }}{{ fail (print $stops " Give the name or URL of a standard queue.") }}{{ end }}
+  {{- if not (regexMatch `^((https?://[^/]*/(.*/)?[\w-]{1,80}/*([?#].*)?)|[\w-]{0,80})$` $value) }}{{ fail (print $stops " Give the name or URL of a standard queue.") }}{{ end }}
 {{- end }}
 {{- end }}
 
@@ -84,8 +85,17 @@
 {{- end }}
 {{- end }}
 
+{{/* Takes (list given name), where given has each flag's last value, and the named flag names a Kubernetes object. */}}
+{{- define "ladder.checkObjectName" -}}
+{{- $value := get (first .) (last .) }}
+{{- if and (hasKey (first .) (last .)) (kindIs "string" $value) (not (regexMatch `^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$` $value)) }}
+  {{- fail (printf "--%s=%s would stop Ladder. Give a name of lower-case letters, digits and dashes." (last .) $value) }}
+{{- end }}
+{{- end }}
+
 {{/* Takes each flag's last value. */}}
 {{- define "ladder.checkElection" -}}
+{{- include "ladder.checkObjectName" (list . "leader-elect-resource-name") }}
 {{- with get . "leader-elect-resource-lock" }}
   {{- if ne . "leases" }}{{ fail (printf "--leader-elect-resource-lock=%s would stop Ladder. Give leases, or leave it out." .) }}{{ end }}
 {{- end }}

@@ -27,6 +27,8 @@
 {{- include "ladder.checkGates" (list $flags $given $table.featureGates (include "ladder.servesExpander" .)) }}
 {{- include "ladder.checkCombinations" $given }}
 {{- if include "ladder.switch" (list . "leader-elect" true) }}{{ include "ladder.checkElection" $given }}{{ end }}
+{{- include "ladder.checkObjectName" (list $given "namespace") }}
+{{- if include "ladder.switch" (list . "write-status-configmap" true) }}{{ include "ladder.checkObjectName" (list $given "status-config-map-name") }}{{ end }}
 {{- include "ladder.checkLogFiles" . }}
 {{- end }}
 

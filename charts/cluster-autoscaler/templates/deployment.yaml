@@ -74,20 +74,21 @@ spec:
       - name: {{ include "cluster-autoscaler.name" . | quote }}
         image: {{ print $v.image.repository ":" (include "ladder.tag" .) | quote }}
         command: {{- prepend (include "ladder.arguments" . | fromJsonArray) "./cluster-autoscaler" | toYaml | nindent 8 }}
+        {{- $port := include "ladder.httpPort" . }}
         {{- if $expander }}
-        ports: [{containerPort: 8085}, {containerPort: 7000}]
+        ports: [{containerPort: {{ $port }} }, {containerPort: {{ include "ladder.expanderPort" . }} }]
         readinessProbe:
-          httpGet: {path: /health-check, port: 8085}
+          httpGet: {path: /health-check, port: {{ $port }} }
         {{- else }}
-        ports: [{containerPort: 8085}]
+        ports: [{containerPort: {{ $port }} }]
         {{- if include "ladder.rolloutWaits" . }}
         readinessProbe:
-          httpGet: {path: "/health-check?ready", port: 8085}
+          httpGet: {path: "/health-check?ready", port: {{ $port }} }
           periodSeconds: 5
         {{- end }}
         {{- end }}
         livenessProbe:
-          httpGet: {path: /health-check, port: 8085}
+          httpGet: {path: /health-check, port: {{ $port }} }
         {{- include "ladder.environment" . | trim | nindent 8 }}
         {{- $mounts = concat $mounts ($v.extraVolumeMounts | default list) }}
         {{- include "ladder.given" (dict "imagePullPolicy" $v.image.pullPolicy "resources" $resources "securityContext" $security "volumeMounts" $mounts) | trim | nindent 8 }}

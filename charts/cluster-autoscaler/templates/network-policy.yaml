@@ -9,10 +9,10 @@
 {{- /* A rule with no peers would let everyone in, so an empty list gives no rule. */}}
 {{- $ingress := list }}
 {{- with $policy.metricsFrom }}
-  {{- $ingress = append $ingress (dict "from" . "ports" (list (dict "protocol" "TCP" "port" 8085))) }}
+  {{- $ingress = append $ingress (dict "from" . "ports" (list (dict "protocol" "TCP" "port" (include "ladder.httpPort" $ | atoi)))) }}
 {{- end }}
 {{- if include "ladder.servesExpander" . }}
-  {{- $ingress = append $ingress (dict "from" $policy.expanderFrom "ports" (list (dict "protocol" "TCP" "port" 7000))) }}
+  {{- $ingress = append $ingress (dict "from" $policy.expanderFrom "ports" (list (dict "protocol" "TCP" "port" (include "ladder.expanderPort" $ | atoi)))) }}
 {{- end }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

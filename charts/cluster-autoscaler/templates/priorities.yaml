@@ -7,6 +7,15 @@
   {{- $text = "" }}
   {{- range $priority, $patterns := .Values.expanderPriorities }}{{ $text = printf "%s%s:\n%s\n" $text $priority (toYaml $patterns | indent 2) }}{{ end }}
 {{- end }}
+{{- /* A pod that starts with one bad pattern has no priorities at all, and the rollout does not notice. */}}
+{{- range $patterns := toString $text | fromYaml }}
+  {{- range kindIs "slice" $patterns | ternary $patterns list }}
+    {{- /* With an empty choice in front, every valid pattern matches. */}}
+    {{- if not (regexMatch (print "|" .) "") }}
+      {{- fail (printf "In expanderPriorities, %q is no regular expression. Write .* for any text, as in .*spot.*" .) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
 apiVersion: v1
 kind: ConfigMap
 {{ include "ladder.metadata" (dict "root" . "name" "cluster-autoscaler-priority-expander" "annotations" .Values.priorityConfigMapAnnotations) }}

@@ -7,9 +7,9 @@ kind: Service
 spec:
   selector: {{- include "ladder.selector" (list . $service.selector dict) | nindent 4 }}
   ports:
-  - {name: {{ quote $service.portName }}, protocol: TCP, port: {{ int $service.servicePort }}, targetPort: 8085}
+  - {name: {{ quote $service.portName }}, protocol: TCP, port: {{ int $service.servicePort }}, targetPort: {{ include "ladder.httpPort" . }} }
   {{- if include "ladder.servesExpander" . }}
-  - {name: expander, protocol: TCP, port: 7000, targetPort: 7000}
+  - {name: expander, protocol: TCP, port: 7000, targetPort: {{ include "ladder.expanderPort" . }} }
   {{- end }}
   {{- if not .Values.dryRun }}
   {{- include "ladder.given" (pick $service "type" "clusterIP" "externalIPs" "loadBalancerIP" "loadBalancerSourceRanges") | trim | nindent 2 }}

@@ -68,6 +68,10 @@ func TestArgumentsThatWouldStopTheBinaryStopTheInstall(t *testing.T) {
 		"--max-node-age=30s":                           "at least 1m",
 		"--kube-api-content-type=json":                 "application/json",
 		"--leader-elect-resource-lock=endpoints":       "Give leases",
+		"--leader-elect-resource-name=My_Lease":        "lower-case letters",
+		"--status-config-map-name=My_Status":           "lower-case letters",
+		"--namespace=Kube_System":                      "lower-case letters",
+		"--vmodule=loop":                               "pattern=level",
 		"--leader-elect-renew-deadline=15s":            "must be longer than",
 		"--leader-elect-retry-period=9s":               "over 1.2 times",
 		"--cpu-difference-ratio=0.1 --balance-similar-node-groups-max-capacity-cpu-difference-ratio=0.2": "the same setting",
@@ -91,6 +95,7 @@ func TestUnusualArgumentsPass(t *testing.T) {
 		" --expander=Priority,random --cpu-difference-ratio=.5 --scale-down-utilization-threshold=5e-1 --max-inactivity=0h10m --status-taint --odd" +
 		" --cores-total=9:10 --gpu-total=l4:0:16 --spot-node-label=a.b/c= --drain-priority-config=-1:60,10:5 --feature-gates= --max-node-age=0" +
 		" --interruption-taint=a.b/c --repair-condition=KernelReady=false --kube-api-content-type=application/json --kube-client-qps=1_000" +
+		" --namespace=a-1 --status-config-map-name=a.b --vmodule=loop*=2,plan=4, --address=[::]:9090" +
 		" --leader-elect-lease-duration=1m --leader-elect-renew-deadline=59.5s --balance-similar-node-groups-max-capacity-cpu-difference-ratio=0.50"
 	assert.True(t, binaryTakes(t, line))
 	assert.Subset(t, render(t, "ca", discovery, customArgs(t, line)).container(t).Command, strings.Fields(line))
@@ -102,6 +107,8 @@ func TestWhatTheChartCannotJudgePasses(t *testing.T) {
 		"extraArgs: {scan-interval: $(PAUSE), expander: $(CHAIN)}":                                  "--scan-interval=$(PAUSE)",
 		"extraArgs: {feature-gates: 'LoggingAlphaOptions=true, AllBeta = false,'}":                  "--feature-gates=LoggingAlphaOptions=true, AllBeta = false,",
 		"autoscalingGroups: [{name: a, minSize: 1, maxSize: 9}, {name: a, minSize: 1, maxSize: 9}]": "--nodes=1:9:a",
+		"upkeep: {awsInterruptionQueue: 'https://sqs.example.com/1/q/'}":                            "--aws-interruption-queue=https://sqs.example.com/1/q/",
+		"extraArgs: {write-status-configmap: false, status-config-map-name: ''}":                    "--write-status-configmap=false",
 		"{extraArgs: {of-a-later-version: 1}, checkFlags: false}":                                   "--of-a-later-version=1",
 		"{extraArgs: {max-empty-bulk-delete: 1}, image: {tag: v1.32.0}}":                            "--max-empty-bulk-delete=1",
 	} {
@@ -110,7 +117,7 @@ func TestWhatTheChartCannotJudgePasses(t *testing.T) {
 }
 
 func TestTheLeasesFlagsAreFreeWithoutLeaderElection(t *testing.T) {
-	const line = "--leader-elect=false --leader-elect-resource-lock=endpoints --leader-elect-renew-deadline=1m"
+	const line = "--leader-elect=false --leader-elect-resource-lock=endpoints --leader-elect-renew-deadline=1m --leader-elect-resource-name=My_Lease"
 	assert.True(t, binaryTakes(t, line))
 	assert.Subset(t, render(t, "ca", discovery, customArgs(t, line)).container(t).Command, strings.Fields(line))
 }
@@ -121,6 +128,9 @@ func TestValuesThatWouldStopAProviderOrTheServerStopTheInstall(t *testing.T) {
 		"extraArgs: {node-group-auto-discovery: tag=a}":                                              "asg:tag=key",
 		"extraArgs: {cloud-provider: azure}":                                                         `no provider "azure"`,
 		"upkeep: {awsInterruptionQueue: 'arn:aws:sqs:r:1:q'}":                                        "name or URL",
+		"upkeep: {awsInterruptionQueue: 'https://sqs.example.com'}":                                  "name or URL",
+		"upkeep: {awsInterruptionQueue: 'https://sqs.example.com/1/q.fifo'}":                         "name or URL",
+		"extraArgs: {kubernetes: 'https://a b'}":                                                     "API server's URL",
 		"{cloudProvider: gce, autoscalingGroups: [{name: pool, minSize: 0, maxSize: 1}]}":            "instanceGroups/NAME",
 		"{cloudProvider: gce, autoscalingGroupsnamePrefix: [{name: pool, minSize: 0, maxSize: 0}]}":  "maxSize of at least 1",
 		"{cloudProvider: gce, autoscalingGroupsnamePrefix: [{name: pool, minSize: 10, maxSize: 9}]}": "maxSize of at least 1",
@@ -164,4 +174,14 @@ func TestLogFilesNeedSomewhereToGo(t *testing.T) {
 	} {
 		assert.Contains(t, render(t, "ca", discovery, toFiles, fix).container(t).Command, "--logtostderr=false")
 	}
+}
+
+// The binary would start, and go without any priorities.
+func TestABadPriorityPatternStopsTheInstall(t *testing.T) {
+	const priority = "extraArgs: {expander: priority}"
+	for _, values := range []string{`expanderPriorities: {10: [.*], 50: ["*spot*"]}`, `expanderPriorities: "50: ['*spot*']"`} {
+		_, err := template(t, "ca", discovery, priority, values)
+		require.ErrorContains(t, err, `"*spot*" is no regular expression`, values)
+	}
+	assert.Contains(t, render(t, "ca", discovery, priority, `expanderPriorities: {10: ['(?i)^spot\d$', 7]}`), "ConfigMap/cluster-autoscaler-priority-expander")
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	v1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 )
 
@@ -37,4 +38,35 @@ func TestTheNetworkPolicyMayNotCutOffWhatTheChartSetsUp(t *testing.T) {
 	require.ErrorContains(t, err, "networkPolicy.metricsFrom")
 	_, err = template(t, "ca", expanderServer, "networkPolicy: {enabled: true}")
 	assert.ErrorContains(t, err, "networkPolicy.expanderFrom")
+}
+
+func TestThePortsFollowTheAddresses(t *testing.T) {
+	const policy = "networkPolicy: {enabled: true, metricsFrom: [{podSelector: {}}], expanderFrom: [{podSelector: {}}]}"
+	for values, want := range map[[2]string][]int32{
+		{discovery, "{}"}: {8085},
+		{discovery, "extraArgs: {address: ':9090'}"}:                                 {9090},
+		{discovery, "customArgs: ['--address=$(IP):9090']"}:                          {9090},
+		{discovery, "extraArgs: {address: $(ADDRESS)}"}:                              {8085},
+		{expanderServer, "extraArgs: {address: '[::]:9090', grpc-address: ':7001'}"}: {9090, 7001},
+	} {
+		r := render(t, "ca", values[0], values[1], policy)
+		container := r.container(t)
+		assert.Equal(t, want[0], container.LivenessProbe.HTTPGet.Port.IntVal, values)
+		assert.Equal(t, want[0], container.ReadinessProbe.HTTPGet.Port.IntVal, values)
+		service, rules := object[v1.Service](t, r, "Service/").Spec, object[networkingv1.NetworkPolicy](t, r, "NetworkPolicy/").Spec.Ingress
+		for i, port := range want {
+			assert.Equal(t, port, container.Ports[i].ContainerPort, values)
+			assert.Equal(t, port, service.Ports[i].TargetPort.IntVal, values)
+			assert.Equal(t, port, rules[i].Ports[0].Port.IntVal, values)
+		}
+	}
+}
+
+func TestAnAddressThatNobodyCouldReachStopsTheInstall(t *testing.T) {
+	for _, address := range []string{"8085", ":0", ":65536", ":http", "127.0.0.1:8085", "localhost:8085", "[::1]:8085"} {
+		_, err := template(t, "ca", discovery, customArgs(t, "--address="+address))
+		require.ErrorContains(t, err, "Give a port and no loopback host", address)
+		_, err = template(t, "ca", expanderServer, customArgs(t, "--grpc-address="+address))
+		require.ErrorContains(t, err, "Give a port and no loopback host", address)
+	}
 }
