@@ -35,6 +35,8 @@ type life struct {
 	watched bool
 	// hadInstance is set once the cloud has listed its machine, and keptItsNode if that has come back to the Node of its last life.
 	hadInstance, keptItsNode bool
+	// firstMachine is set if the Node is too new to have had another life. A cloud may list a machine only after it has registered.
+	firstMachine bool
 	// promises are the templates that its offering had when it arrived.
 	promises []*cluster.Node
 	// cameWith are its taints when it was first seen.
@@ -87,6 +89,8 @@ func (b *Builder) followLives(fleet *Fleet, now time.Time) {
 			watched := !first && node.age(now) < arrivalTime
 			b.lives[i] = &life{name: node.Name, uid: node.UID, firstSeen: now, watched: watched, keptItsNode: known && earlier[0].hadInstance, cameWith: node.Spec.Taints}
 			b.lives[i].firstSign = b.settings.Taints.Signs.On(node.Object())
+			neverListed := !known || earlier[0].watched && !earlier[0].hadInstance
+			b.lives[i].firstMachine = neverListed && now.Sub(node.CreationTimestamp.Time) < arrivalTime
 		}
 		l := b.lives[i]
 		if l.facts == nil || l.facts.source != node.Node || l.facts.gpuLabel != fleet.GPULabel {
@@ -166,7 +170,7 @@ func (n *Node) died() bool {
 		silent := c.Status == v1.ConditionUnknown && c.Reason != "NodeStatusNeverUpdated"
 		if n.life.watched {
 			// A machine that comes back from a warm pool finds its Node silent from before.
-			fellSilent := silent && (n.life.sawKubelet || !c.LastTransitionTime.Time.Before(n.arrived()))
+			fellSilent := silent && (n.life.firstMachine || n.life.sawKubelet || !c.LastTransitionTime.Time.Before(n.arrived()))
 			return n.life.sawReady || fellSilent
 		}
 		// A fault that a node registered with has the time of its registration.

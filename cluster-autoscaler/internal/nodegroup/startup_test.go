@@ -30,14 +30,19 @@ func TestASilentNodeIsNotStarting(t *testing.T) {
 	lost, neverHeard := silent("NodeStatusUnknown"), silent("NodeStatusNeverUpdated")
 	instanceLeaves := func(r *rig) { r.group.Instances[0].ID += "-other" }
 	instanceReturns := func(r *rig) { r.group.Instances[0].ID = r.node.Spec.ProviderID }
+	moment := passes(5 * time.Second)
 	for name, c := range map[string]struct {
 		changes []change
 		want    nodegroup.Phase
 	}{
-		"silent when first seen":       {[]change{gone, seen, arrives, lost}, nodegroup.Unready},
-		"silent before it was ready":   {[]change{gone, seen, arrives, notReady, seen, passes(time.Minute), lost}, nodegroup.Unready},
-		"made before its kubelet runs": {[]change{gone, seen, arrives, neverHeard}, nodegroup.Starting},
-		"silent from an earlier life":  {[]change{lost, instanceLeaves, seen, passes(time.Hour), instanceReturns}, nodegroup.Starting},
+		"silent before its first listing":  {[]change{gone, seen, arrives, moment, lost, moment}, nodegroup.Unready},
+		"silent while it was unlisted":     {[]change{gone, seen, arrives, instanceLeaves, seen, moment, lost, seen, moment, instanceReturns}, nodegroup.Unready},
+		"registered in a warm pool":        {[]change{gone, seen, arrives, instanceLeaves, seen, moment, lost, seen, passes(time.Hour), instanceReturns}, nodegroup.Starting},
+		"young, and back on a new machine": {[]change{gone, seen, arrives, seen, instanceLeaves, lost, seen, moment, instanceReturns}, nodegroup.Starting},
+		"silent when first seen":           {[]change{gone, seen, arrives, lost}, nodegroup.Unready},
+		"silent before it was ready":       {[]change{gone, seen, arrives, notReady, seen, passes(time.Minute), lost}, nodegroup.Unready},
+		"made before its kubelet runs":     {[]change{gone, seen, arrives, neverHeard}, nodegroup.Starting},
+		"silent from an earlier life":      {[]change{lost, instanceLeaves, seen, passes(time.Hour), instanceReturns}, nodegroup.Starting},
 	} {
 		assert.Equal(t, c.want, newRig().after(c.changes...).Nodes[0].Phase, name)
 	}
