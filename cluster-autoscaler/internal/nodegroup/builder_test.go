@@ -242,3 +242,15 @@ func TestTaintsThatNoArrivalShowedLeaveAHope(t *testing.T) {
 	require.NotNil(t, offering.Hope)
 	assert.Empty(t, offering.Hope.Spec.Taints)
 }
+
+func TestNoLastResortWhileTheDefinitionMayOnlyBeLate(t *testing.T) {
+	r := newRig()
+	r.group.Offerings[0].Template = nil
+	offering := r.after(tainted("dedicated")).Offerings[0]
+	assert.Len(t, offering.Template.Spec.Taints, 1)
+	assert.Nil(t, offering.Hope, "the next read may show that every node gets the taint")
+
+	offering = r.after(passes(time.Minute)).Offerings[0]
+	require.NotNil(t, offering.Hope, "some groups never have a definition")
+	assert.Empty(t, offering.Hope.Spec.Taints)
+}

@@ -20,6 +20,9 @@ import (
 // gets it, so the planners' templates do not have it.
 const templateLabel = "cluster-autoscaler.kubernetes.io/template-node"
 
+// definitionWait is how long the lack of a definition may be only a read that has failed at the start.
+const definitionWait = time.Minute
+
 // templater works out what each offering's next node will be like.
 type templater struct {
 	settings Settings
@@ -62,6 +65,8 @@ func (t *templater) build(o *Offering, m *memory) (template, hope *cluster.Node)
 	}
 	template = t.finish(o, t.assemble(e, m.outlineOf(o, e)), &m.residents)
 	switch {
+	case m.definition == nil && t.now.Sub(m.firstSeen) < definitionWait:
+		// The definition may yet answer what a launch would find out.
 	case len(e.witnesses) > 1 && (e.latest == nil || e.doubting) && !e.departed:
 		// Several nodes agree, and no arrival overrules them. But each may have been tainted by hand before we first looked.
 		if m.definition != nil && !slices.ContainsFunc(e.witnesses, func(w witness) bool { return w.watched }) {

@@ -27,8 +27,7 @@ func (r *run) believable(spec emulator.Spec, name string) *v1.Node {
 	if r.handLabelled[groupOf(spec)] {
 		node.Labels[handLabel] = "yes"
 	}
-	// Without a template, a lone node's taint may have been set by hand.
-	if r.handUntainted[groupOf(spec)] || r.classesUnread.Load() {
+	if r.handUntainted[groupOf(spec)] {
 		removeTaint(declaredTaint)(node)
 	}
 	return node

@@ -207,9 +207,6 @@ func (r *run) throughAPI(action clienttesting.Action, server virtual.Request) (r
 	}
 	dice := r.dice(verb, resource, nameIn(action))
 	faulty := r.storming.Load() && dice.Float64() < r.faultRate
-	if resource == "machineclasses" {
-		r.classesUnread.Store(faulty)
-	}
 	if !faulty {
 		return serve()
 	}

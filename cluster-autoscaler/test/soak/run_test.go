@@ -68,8 +68,6 @@ type run struct {
 	paths    map[string]string
 	storming atomic.Bool
 	cured    atomic.Bool
-	// classesUnread is set while the last read of the MachineClasses has failed, so that the groups may have no template.
-	classesUnread atomic.Bool
 	// calledCores is what the autoscaler's calls have added to the cloud's cores.
 	calledCores atomic.Int64
 	// crashIn counts down the autoscaler's writes until it is killed.
