@@ -64,8 +64,11 @@ func callWithin[T any](ctx context.Context, p *Provider, limit time.Duration, re
 
 // passing reports whether another try may fare better.
 func passing(err error) bool {
-	return throttled(err) || !refused(err) && !errors.Is(err, fence.ErrFenced)
+	return throttled(err) || mayLand(err)
 }
+
+// mayLand reports whether a request was sent and not refused.
+func mayLand(err error) bool { return !refused(err) && !errors.Is(err, fence.ErrFenced) }
 
 // everything reads all pages. A short page is not the last one.
 func everything[Page, Item any](ctx context.Context, p *Provider, resource, verb string,
@@ -90,7 +93,7 @@ func send[Operation any](ctx context.Context, p *Provider, resource, verb string
 	mayHaveLanded := false
 	operation, err := call(ctx, p, resource, verb, func(ctx context.Context) (Operation, error) {
 		operation, err := do(ctx)
-		if !refused(err) && !errors.Is(err, fence.ErrFenced) {
+		if mayLand(err) {
 			mayHaveLanded = true
 		}
 		return operation, err

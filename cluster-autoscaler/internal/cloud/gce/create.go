@@ -8,7 +8,6 @@ import (
 	"path"
 
 	"google.golang.org/api/compute/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 
 	"ladder.local/cluster-autoscaler/internal/cloud"
@@ -58,8 +57,7 @@ func (p *Provider) prepare(ctx context.Context, id string) (*group, error) {
 
 // build creates a group within the limit on their number, and reads it.
 func (p *Provider) build(ctx context.Context, b *blueprint, owner owner) (*group, error) {
-	claimed, first := p.claim(b.id)
-	if !claimed {
+	if !p.stakeClaim(b.id) {
 		return nil, cloud.TryAgain(errors.New("the groups that exist or may yet appear use up --max-autoprovisioned-node-group-count"))
 	}
 	var err error
@@ -69,41 +67,13 @@ func (p *Provider) build(ctx context.Context, b *blueprint, owner owner) (*group
 		err = p.createGroup(ctx, b, owner)
 	}
 	if err == nil || errors.Is(err, errUncertain) {
-		p.renew(b.id)
-	} else if first {
-		p.release(b.id)
+		p.expect(b.id)
 	}
+	p.endCreation(b.id)
 	if err != nil {
 		return nil, err
 	}
 	return p.fresh(ctx, b.id)
-}
-
-// claim counts a group against the limit before it is created. A plan goes by
-// reads, which miss a creation that lands late or while listings fail. first is
-// set unless an earlier try is in doubt.
-func (p *Provider) claim(id string) (claimed, first bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if sets.KeySet(p.unseen).Insert(p.seen...).Insert(id).Len() > p.policy.mostGroups {
-		return false, false
-	}
-	first = p.unseen[id].IsZero()
-	p.unseen[id] = p.clock.Now()
-	return true, first
-}
-
-// renew dates a claim from the end of the creation, which can take as long as a claim lasts.
-func (p *Provider) renew(id string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.unseen[id] = p.clock.Now()
-}
-
-func (p *Provider) release(id string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	delete(p.unseen, id)
 }
 
 func foreign(kind, name string) error {
@@ -128,10 +98,12 @@ func (p *Provider) createGroup(ctx context.Context, b *blueprint, owner owner) e
 		return fmt.Errorf("creating instance template %s: %w", b.name, err)
 	}
 	err = p.write(ctx, p.project, managers, "insert", func(ctx context.Context, requestID string) (*compute.Operation, error) {
-		return p.api.InstanceGroupManagers.Insert(p.project, b.Zone, &compute.InstanceGroupManager{
+		operation, err := p.api.InstanceGroupManagers.Insert(p.project, b.Zone, &compute.InstanceGroupManager{
 			Name: b.name, BaseInstanceName: b.name, Description: b.template.Description, InstanceTemplate: link,
 			ListManagedInstancesResults: "PAGINATED", ForceSendFields: []string{"TargetSize"},
 		}).RequestId(requestID).Context(ctx).Do()
+		p.noteTry(b.id, err)
+		return operation, err
 	})
 	switch {
 	case err == nil:

@@ -79,7 +79,9 @@ type standstill struct {
 func (p *Provider) createPool(ctx context.Context, r poolRef, b *blueprint) error {
 	defer p.poolsChanged()
 	operation, err := send(ctx, p, nodePools, "create", func(ctx context.Context) (*container.Operation, error) {
-		return p.gke.Projects.Locations.Clusters.NodePools.Create(r.parent(), &container.CreateNodePoolRequest{NodePool: b.pool}).Context(ctx).Do()
+		operation, err := p.gke.Projects.Locations.Clusters.NodePools.Create(r.parent(), &container.CreateNodePoolRequest{NodePool: b.pool}).Context(ctx).Do()
+		p.noteTry(b.id, err)
+		return operation, err
 	})
 	switch {
 	case statusOf(err) == http.StatusConflict && !busy(err):
@@ -96,6 +98,8 @@ func (p *Provider) createPool(ctx context.Context, r poolRef, b *blueprint) erro
 		return fmt.Errorf("creating node pool %s: %w", r.name, uncertain(err))
 	}
 	if failed := operation.Error; failed != nil {
+		// GKE keeps such a pool, with the status ERROR.
+		p.expect(b.id)
 		return p.poolRefused(r, &poolError{canonicalCodes[failed.Code], failed.Message})
 	}
 	return nil

@@ -47,9 +47,9 @@ type provisioning struct {
 	crowded bool
 	// doomed has the deletions that were sent lately.
 	doomed map[string]deletion
-	// seen has our groups as last read, and unseen when each was asked for that no read has shown.
+	// seen has our groups as last read, and claims those that may exist besides.
 	seen       []string
-	unseen     map[string]time.Time
+	claims     map[string]*claim
 	standstill standstill
 
 	// Only Read and Propose use these, one after the other.
@@ -160,11 +160,7 @@ func (p *Provider) Propose(ctx context.Context, pending []*v1.Pod) (proposal clo
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.buildable, p.crowded = buildable, waiting && len(p.created) >= p.policy.mostGroups
-	p.seen = slices.Collect(maps.Keys(p.created))
-	maps.DeleteFunc(p.unseen, func(id string, at time.Time) bool {
-		r, _ := parseLink(id)
-		return p.created[id] != nil || now.Sub(at) > 2*operationTimeout && p.found.ownErr(p.project, r.zone) == nil
-	})
+	p.settleClaims(now)
 	maps.DeleteFunc(p.emptySince, func(id string, _ time.Time) bool { return p.created[id] == nil && !leftovers.Has(id) })
 	return proposal
 }

@@ -92,7 +92,7 @@ func New(ctx context.Context, access Access, settings Settings, clk clock.Clock)
 		settings: settings, project: access.Project, zone: access.Zone, client: &client, api: api, gke: containers, projects: projects, clock: clk, started: clk.Now(),
 		listed: map[search][]*compute.InstanceGroupManager{}, instances: map[ref]instanceListing{}, hung: map[string]timeout{},
 		pools:        map[string]poolListing{},
-		provisioning: provisioning{asked: map[shape]time.Time{}, emptySince: map[string]time.Time{}, doomed: map[string]deletion{}, unseen: map[string]time.Time{}},
+		provisioning: provisioning{asked: map[shape]time.Time{}, emptySince: map[string]time.Time{}, doomed: map[string]deletion{}, claims: map[string]*claim{}},
 	}, nil
 }
 

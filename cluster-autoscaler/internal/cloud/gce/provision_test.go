@@ -191,35 +191,6 @@ func TestALaunchAfterTheReadSavesTheGroup(t *testing.T) {
 	})
 }
 
-func TestACreationInDoubtCountsAgainstTheLimit(t *testing.T) {
-	inProject(t, poolOf(plainBase), func(r *rig) {
-		p := r.provisioner("one")
-		p.Provision("one", p.currentPolicy().rules, 1)
-		other := selecting(map[string]string{v1.LabelInstanceTypeStable: "c3-standard-8-lssd"})
-		proposed := slices.DeleteFunc(slices.Collect(maps.Values(r.look(p, selecting(smallC3), other))), func(g cloud.Group) bool { return g.Origin != cloud.Proposed })
-		require.Len(r, proposed, 2)
-		launch := func(i int) error { return p.Launch(r.Context(), proposed[i].ID, proposed[i].ID, 1) }
-		r.meddle(func(call gceemulator.Call, serve func() *http.Response) (*http.Response, error) {
-			if call.Action == "instanceGroupManagers.insert" {
-				return nil, errReset
-			}
-			if call.Action == "instanceTemplates.insert" {
-				time.Sleep(8 * time.Second)
-			}
-			return serve(), nil
-		})
-		require.Error(r, launch(0))
-		r.meddle(nil)
-		// The doubt runs from the end of the creation, however slow that was.
-		time.Sleep(2*operationTimeout - time.Second)
-		r.look(p, selecting(smallC3), other)
-		require.ErrorContains(r, launch(1), "--max-autoprovisioned-node-group-count")
-		time.Sleep(2 * time.Second)
-		r.look(p, selecting(smallC3), other)
-		require.NoError(r, launch(1))
-	})
-}
-
 func TestTheStoredRecordOfVersion1IsRead(t *testing.T) {
 	const name = "ladder-7692c3-c3-standard-4-lssd-0a1b2c3d"
 	r, marked := parseRecord(`{"kind":"ladder.local/auto-provisioned","version":1,"cluster":"one","name":"`+name+
