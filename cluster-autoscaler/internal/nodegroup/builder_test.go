@@ -254,3 +254,17 @@ func TestNoLastResortWhileTheDefinitionMayOnlyBeLate(t *testing.T) {
 	require.NotNil(t, offering.Hope, "some groups never have a definition")
 	assert.Empty(t, offering.Hope.Spec.Taints)
 }
+
+func TestWithoutADefinitionTheTaintsOfTheLastNodesStay(t *testing.T) {
+	for name, loss := range map[string]change{"gone": gone, "failed": notReady} {
+		r := newRig()
+		offering := r.after(noTemplate, tainted("dedicated"), seen, loss).Offerings[0]
+		assert.Len(t, offering.Template.Spec.Taints, 1, name)
+
+		offering = r.after(passes(time.Hour)).Offerings[0]
+		assert.Len(t, offering.Template.Spec.Taints, 1, name)
+		if assert.NotNil(t, offering.Hope, "%s: one launch shows whether the taint was set by hand", name) {
+			assert.Empty(t, offering.Hope.Spec.Taints, name)
+		}
+	}
+}

@@ -18,8 +18,9 @@ type witness struct {
 // evidence is everything that a template is made from. No single node decides:
 // what one of them has, or lacks, may be its own state and not its group's.
 type evidence struct {
-	// defined is the provider's template. It is empty if there is none.
-	defined *cluster.Node
+	// defined is the provider's template. It is empty unless hasDefinition is set.
+	defined       *cluster.Node
+	hasDefinition bool
 	// witnesses are newest first. If the offering has none now, they are its last ones, and departed is set.
 	witnesses []witness
 	departed  bool
@@ -39,6 +40,9 @@ type evidence struct {
 // overrulesDefinition reports whether the witnesses can take away what the provider promises.
 func (e *evidence) overrulesDefinition() bool {
 	switch {
+	case e.departed && !e.hasDefinition:
+		// There is nothing to fall back on, so only a last resort may doubt them.
+		return !e.trustsDefinition
 	case e.departed && e.doubting:
 		return false
 	case len(e.witnesses) == 1 && !e.departed && e.aged:
@@ -81,8 +85,8 @@ const mostWitnesses = 8
 
 // gather collects the evidence on an offering, and keeps what must outlast its nodes.
 func (t *templater) gather(o *Offering, m *memory) *evidence {
-	e := &evidence{defined: &cluster.Node{Node: &v1.Node{}}}
-	if m.definition != nil {
+	e := &evidence{defined: &cluster.Node{Node: &v1.Node{}}, hasDefinition: m.definition != nil}
+	if e.hasDefinition {
 		e.defined = t.predict(m.definition, o.drivers)
 	}
 	e.defined.Slices = t.declaredSlices(o, m)
