@@ -268,3 +268,15 @@ func TestWithoutADefinitionTheTaintsOfTheLastNodesStay(t *testing.T) {
 		}
 	}
 }
+
+func TestWithoutADefinitionOneArrivalsTaintStillFades(t *testing.T) {
+	r := newRig()
+	r.after(noTemplate, gone)
+	// The rig makes a node from the template, which no loop gets to see.
+	r.group.Offerings[0].Template = r.template
+	offering := r.after(arrives, noTemplate, tainted("disk"), seen, passes(time.Hour), seen, gone).Offerings[0]
+	assert.Len(t, offering.Template.Spec.Taints, 1)
+
+	offering = r.after(passes(time.Hour)).Offerings[0]
+	assert.Empty(t, offering.Template.Spec.Taints)
+}

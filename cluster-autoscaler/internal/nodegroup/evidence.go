@@ -40,11 +40,11 @@ type evidence struct {
 // overrulesDefinition reports whether the witnesses can take away what the provider promises.
 func (e *evidence) overrulesDefinition() bool {
 	switch {
-	case e.departed && !e.hasDefinition:
-		// There is nothing to fall back on, so only a last resort may doubt them.
-		return !e.trustsDefinition
 	case e.departed && e.doubting:
 		return false
+	case e.departed && !e.hasDefinition:
+		// There is nothing else to go by.
+		return true
 	case len(e.witnesses) == 1 && !e.departed && e.aged:
 		return !e.trustsDefinition
 	case len(e.witnesses) == 1:
